@@ -1,0 +1,1 @@
+//! A validating vector scanner for JSON objects.
