@@ -1,0 +1,178 @@
+//! A value of a scanned document, decoded only on request.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::{Document, Item, Kind, Span, unescape};
+
+/// A value inside a [`Document`]. Repeated keys and the spelling of numbers are kept.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    document: &'a Document<'a>,
+    item: Item,
+    at: u32,
+    /// How many enclosing containers close between this value and the next item.
+    closers: u32,
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub(crate) fn root(document: &'a Document<'a>) -> Self {
+        Self {
+            document,
+            item: Item::ROOT,
+            at: document.start(Item::ROOT) as u32,
+            closers: 0,
+        }
+    }
+
+    /// Its type.
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.document.kind(self.offset())
+    }
+
+    /// Where it starts in the text.
+    #[inline]
+    pub fn offset(self) -> usize {
+        self.at as usize
+    }
+
+    /// Its JSON text, as written. The cost does not depend on its size.
+    #[inline]
+    pub fn raw(self) -> &'a [u8] {
+        let (document, next) = (self.document, self.end());
+        let mut text = document.bytes();
+        let mut punctuation = self.closers;
+        if next < document.end() {
+            text = &text[..document.start(next)];
+            punctuation += 1;
+        }
+        for _ in 0..punctuation {
+            text = text
+                .trim_ascii_end()
+                .split_last()
+                .map_or(text, |(_, rest)| rest);
+        }
+        text.trim_ascii_end()
+            .get(self.offset()..)
+            .unwrap_or_default()
+    }
+
+    /// Its content, if it is a string.
+    #[inline]
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        (self.kind() == Kind::String).then(|| self.decode(self.document.string(self.offset())))
+    }
+
+    /// Its keys and values in order, if it is an object; else nothing.
+    #[inline]
+    pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Value<'a>)> {
+        self.children(Kind::Object).map(move |item| {
+            let key = self.document.key(item);
+            (
+                self.decode(key),
+                self.child(item, self.document.value_after(key.end)),
+            )
+        })
+    }
+
+    /// Its elements in order, if it is an array; else nothing.
+    #[inline]
+    pub fn elements(self) -> impl Iterator<Item = Value<'a>> {
+        self.children(Kind::Array)
+            .map(move |item| self.child(item, self.document.start(item)))
+    }
+
+    /// The value at a path of keys joined by dots. As in patterns, `a.b` finds `{"a":{"b":1}}` and
+    /// `{"a.b":1}` alike; if several values have the path, it returns one of them. It does not enter
+    /// arrays: use [`elements`](Self::elements).
+    #[inline]
+    pub fn get(self, path: &str) -> Option<Value<'a>> {
+        self.get_plain(path.as_bytes())
+            .or_else(|| self.get_any_spelling(path))
+    }
+
+    /// Finds a path that is spelt one key to a level, by comparing text. Nothing is decoded.
+    #[inline]
+    fn get_plain(mut self, path: &[u8]) -> Option<Value<'a>> {
+        let document = self.document;
+        for key in path.split(|&byte| byte == b'.') {
+            let first = key.first().unwrap_or(&b'"');
+            let (item, span) = self.children(Kind::Object).find_map(|item| {
+                let text = document.bytes().get(document.start(item) + 1..)?;
+                // The first byte and the closing quote rule out most keys at once.
+                if (text.first() != Some(first)) | (text.get(key.len()) != Some(&b'"')) {
+                    return None;
+                }
+                let span = document.key(item);
+                (span.plain && document.content(span) == key).then_some((item, span))
+            })?;
+            self = self.child(item, document.value_after(span.end));
+        }
+        Some(self)
+    }
+
+    #[inline(never)]
+    fn get_any_spelling(self, path: &str) -> Option<Value<'a>> {
+        self.members()
+            .find_map(|(key, value)| match path.strip_prefix(&*key)? {
+                "" => Some(value),
+                rest => value.get_any_spelling(rest.strip_prefix('.')?),
+            })
+    }
+
+    #[inline]
+    fn end(self) -> Item {
+        if self.item == Item::ROOT {
+            self.document.end()
+        } else {
+            self.document.skip(self.item)
+        }
+    }
+
+    #[inline]
+    fn children(self, container: Kind) -> impl Iterator<Item = Item> {
+        let end = if self.kind() == container {
+            self.end()
+        } else {
+            self.item
+        };
+        let before_end = move |item| (item < end).then_some(item);
+        std::iter::successors(before_end(self.item.following()), move |&item| {
+            before_end(self.document.skip(item))
+        })
+    }
+
+    #[inline]
+    fn child(self, item: Item, at: usize) -> Self {
+        let is_last = self.document.skip(item) == self.end();
+        Self {
+            item,
+            at: at as u32,
+            closers: if is_last { self.closers + 1 } else { 0 },
+            ..self
+        }
+    }
+
+    #[inline]
+    fn decode(self, span: Span) -> Cow<'a, str> {
+        let content = self.document.content(span);
+        if span.plain
+            && let Ok(text) = str::from_utf8(content)
+        {
+            return Cow::Borrowed(text);
+        }
+        let mut decoded = vec![0; content.len()];
+        let len = unescape(content, &mut decoded);
+        Cow::Owned(String::from_utf8_lossy(&decoded[..len]).into_owned())
+    }
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Value")
+            .field(&String::from_utf8_lossy(self.raw()))
+            .finish()
+    }
+}
