@@ -47,7 +47,7 @@ impl Family {
         let mixed = Shape {
             keys: keys("a b c d e"),
             repeats_keys: false,
-            members: (1, 4),
+            members: (2, 5),
             elements: (0, 3),
             depth: 3,
             leaf_percent: 55,
@@ -58,7 +58,7 @@ impl Family {
         };
         let arrays = Shape {
             keys: keys("a b c"),
-            members: (1, 3),
+            members: (2, 4),
             depth: 4,
             leaf_percent: 30,
             values: Values::Below(2),
@@ -108,13 +108,13 @@ impl Family {
             },
             Self::LargeEvents => Shape {
                 keys: keys("a b c d e f g h"),
-                members: (3, 7),
+                members: (5, 9),
                 values: Values::Bulky,
                 ..mixed
             },
             Self::Pile(operator) => Shape {
                 keys: keys("a b"),
-                members: (1, 3),
+                members: (2, 5),
                 depth: 1,
                 leaf_percent: 80,
                 values: operator.natural_values(),

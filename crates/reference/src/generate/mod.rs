@@ -11,7 +11,7 @@ mod patterns;
 mod text;
 mod values;
 
-use std::iter::repeat_with;
+use std::{env, iter::repeat_with, ops::Range};
 
 use fastrand::Rng;
 
@@ -67,6 +67,13 @@ impl Scenario {
 /// Draws one event of a family, for callers that write it in a [`Style`] of their choice.
 pub fn event(rng: &mut Rng, family: Family) -> Json {
     events::event(rng, &family.shape())
+}
+
+/// The seeds for a test that tries `count` of them. `SHIWAKE_SOAK=100` makes it a hundred times
+/// as many.
+pub fn seeds(count: u64) -> Range<u64> {
+    let factor = env::var("SHIWAKE_SOAK").map_or(Ok(1), |factor| factor.parse());
+    0..count * factor.expect("SHIWAKE_SOAK is a whole number")
 }
 
 fn one_in(rng: &mut Rng, odds: u32) -> bool {

@@ -38,21 +38,28 @@ impl<'a> Source<'a> {
 
     fn conjunction(&self, rng: &mut Rng, leaves: &[Leaf], most: usize, or_depth: usize) -> Json {
         let mut members = Vec::new();
+        let mut unused = leaves.to_vec();
         for _ in 0..rng.usize(1..=most) {
+            if unused.is_empty() {
+                break;
+            }
             let member = if or_depth > 0 && one_in(rng, 8) {
-                or(several(rng, (2, 3), |rng| {
-                    self.conjunction(rng, leaves, 2, or_depth - 1)
-                }))
+                let branch = |rng: &mut Rng| self.conjunction(rng, &unused, 2, or_depth - 1);
+                or(several(rng, (2, 3), branch))
             } else {
-                self.condition(rng, leaves)
+                let (path, leaf) = pick(rng, &unused).clone();
+                // A second condition on one path only replaces the first, so keep that rare.
+                if !one_in(rng, 8) {
+                    unused.retain(|(other, _)| *other != path);
+                }
+                self.condition(rng, &path, &leaf)
             };
             insert(rng, &mut members, member);
         }
         Json::Object(members)
     }
 
-    fn condition(&self, rng: &mut Rng, leaves: &[Leaf]) -> Member {
-        let (path, leaf) = pick(rng, leaves);
+    fn condition(&self, rng: &mut Rng, path: &Path, leaf: &Json) -> Member {
         let mut keys = path.keys();
         let mut list = self.list(rng, leaf);
         if self.shape.operators.contains(&Operator::Exists) && one_in(rng, 6) {
