@@ -12,10 +12,8 @@ impl Block {
         let (address, length) = text.split_once('/')?;
         let address = bits(address)?;
         let length = unsigned(length, 10, usize::MAX)? as usize;
-        (length < address.len()).then(|| Self {
-            width: address.len(),
-            leading_bits: address[..length].to_vec(),
-        })
+        (length < address.len())
+            .then(|| Self { width: address.len(), leading_bits: address[..length].to_vec() })
     }
 
     pub(crate) fn holds(&self, text: &str) -> bool {
@@ -26,9 +24,7 @@ impl Block {
 
 /// The 32 or 128 bits of an address, highest first.
 fn bits(address: &str) -> Option<Vec<bool>> {
-    let (parts, width) = ipv4(address)
-        .zip(Some(8))
-        .or_else(|| ipv6(address).zip(Some(16)))?;
+    let (parts, width) = ipv4(address).zip(Some(8)).or_else(|| ipv6(address).zip(Some(16)))?;
     let bits_of = |part: u32| (0..width).rev().map(move |bit| part >> bit & 1 == 1);
     Some(parts.into_iter().flat_map(bits_of).collect())
 }
@@ -52,14 +48,10 @@ fn groups(text: &str) -> Option<Vec<u32>> {
     if text.is_empty() {
         return Some(Vec::new());
     }
-    text.split(':')
-        .map(|group| unsigned(group, 16, 4))
-        .collect()
+    text.split(':').map(|group| unsigned(group, 16, 4)).collect()
 }
 
 fn unsigned(text: &str, radix: u32, max_digits: usize) -> Option<u32> {
     let well_formed = text.len() <= max_digits && text.chars().all(|c| c.is_digit(radix));
-    u32::from_str_radix(text, radix)
-        .ok()
-        .filter(|_| well_formed)
+    u32::from_str_radix(text, radix).ok().filter(|_| well_formed)
 }

@@ -68,11 +68,7 @@ pub struct Case {
 pub fn parse(listing: &str) -> Vec<Case> {
     let (mut name, mut pattern) = ("", "");
     let mut cases = Vec::new();
-    for line in listing
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-    {
+    for line in listing.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (label, text) = line.split_once(' ').expect("a label and a text");
         let text = text.trim_start();
         match label {
@@ -85,12 +81,7 @@ pub fn parse(listing: &str) -> Vec<Case> {
                     _ => (pattern, text),
                 };
                 let [name, pattern, event] = [name, pattern, event].map(str::to_owned);
-                cases.push(Case {
-                    name,
-                    pattern,
-                    event,
-                    expect,
-                });
+                cases.push(Case { name, pattern, event, expect });
             }
         }
     }
@@ -106,12 +97,7 @@ pub fn conformance() -> Vec<Case> {
         let text = fs::read_to_string(&file).unwrap_or_else(|e| panic!("{}: {e}", file.display()));
         for line in text.lines() {
             let case = Json::parse_object(line.as_bytes()).expect("a case is a JSON object");
-            let field = |key| {
-                case.member(key)
-                    .and_then(Json::as_str)
-                    .expect(key)
-                    .to_owned()
-            };
+            let field = |key| case.member(key).and_then(Json::as_str).expect(key).to_owned();
             cases.push(Case {
                 name: field("id"),
                 pattern: field("pattern"),
@@ -128,25 +114,12 @@ pub fn conformance() -> Vec<Case> {
 pub fn check(cases: &[Case], mut answer: impl FnMut(&str, &str) -> Outcome) {
     assert!(!cases.is_empty(), "no cases");
     let mut wrong = Vec::new();
-    for Case {
-        name,
-        pattern,
-        event,
-        expect,
-    } in cases
-    {
+    for Case { name, pattern, event, expect } in cases {
         let got = answer(pattern, event);
         if got != *expect {
-            wrong.push(format!(
-                "{name}: {got:?}, expected {expect:?}\n  {pattern}\n  {event}"
-            ));
+            wrong.push(format!("{name}: {got:?}, expected {expect:?}\n  {pattern}\n  {event}"));
         }
     }
     let (count, first) = (wrong.len(), &wrong[..wrong.len().min(20)]);
-    assert!(
-        count == 0,
-        "{count} of {} cases fail:\n{}",
-        cases.len(),
-        first.join("\n")
-    );
+    assert!(count == 0, "{count} of {} cases fail:\n{}", cases.len(), first.join("\n"));
 }

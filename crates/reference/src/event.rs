@@ -51,9 +51,7 @@ impl Node {
     pub(crate) fn new(value: &Json, path: Path) -> Self {
         match value {
             Json::Object(members) => {
-                let nodes = members
-                    .iter()
-                    .map(|(key, value)| Self::new(value, path.join(key)));
+                let nodes = members.iter().map(|(key, value)| Self::new(value, path.join(key)));
                 Self::Members(nodes.collect())
             }
             Json::Array(elements) => {

@@ -7,11 +7,7 @@ fn remainders<'a>(operand: &str, text: &'a str) -> Vec<&'a str> {
         if rests.is_empty() {
             break;
         }
-        let forms = [
-            c.to_string(),
-            c.to_lowercase().collect(),
-            c.to_uppercase().collect(),
-        ];
+        let forms = [c.to_string(), c.to_lowercase().collect(), c.to_uppercase().collect()];
         rests = rests
             .iter()
             .flat_map(|rest| forms.iter().filter_map(|form| rest.strip_prefix(form)))
@@ -31,8 +27,5 @@ pub(crate) fn is_prefix(operand: &str, text: &str) -> bool {
 }
 
 pub(crate) fn is_suffix(operand: &str, text: &str) -> bool {
-    operand.is_empty()
-        || text
-            .char_indices()
-            .any(|(start, _)| equals(operand, &text[start..]))
+    operand.is_empty() || text.char_indices().any(|(start, _)| equals(operand, &text[start..]))
 }

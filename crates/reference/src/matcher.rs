@@ -127,10 +127,7 @@ fn excluded_values(values: &[Json]) -> Result<Vec<Matcher>, Invalid> {
     if values.iter().all(|value| value.as_str().is_some()) {
         Ok(values.iter().cloned().map(Matcher::Equals).collect())
     } else {
-        values
-            .iter()
-            .map(|n| number(n).map(Matcher::exactly))
-            .collect()
+        values.iter().map(|n| number(n).map(Matcher::exactly)).collect()
     }
 }
 

@@ -44,10 +44,7 @@ impl Pattern {
 }
 
 fn expand(pattern: &Json, path: &Path, inside_or: bool) -> Result<Vec<Alternative>, Invalid> {
-    require(
-        !pattern.members().is_empty(),
-        "expected an object with members",
-    )?;
+    require(!pattern.members().is_empty(), "expected an object with members")?;
     let mut alternatives = vec![Alternative::new()];
     for (key, value) in pattern.members() {
         let reserved = inside_or && RESERVED_INSIDE_OR.split(' ').any(|name| name == key);
@@ -76,10 +73,7 @@ fn branches(or: &Json, path: &Path) -> Result<Vec<Alternative>, Invalid> {
 
 /// Joins each earlier alternative with each later one. On one path, the later list wins.
 fn every_pair(earlier: &[Alternative], later: &[Alternative]) -> Result<Vec<Alternative>, Invalid> {
-    require(
-        earlier.len() * later.len() <= MAX_ALTERNATIVES,
-        "too many alternatives",
-    )?;
+    require(earlier.len() * later.len() <= MAX_ALTERNATIVES, "too many alternatives")?;
     let mut pairs = Vec::new();
     for first in earlier {
         for second in later {

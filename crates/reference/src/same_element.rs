@@ -25,18 +25,14 @@ impl Condition<'_> {
     }
 
     fn allows_absence(self) -> bool {
-        self.list
-            .iter()
-            .any(|m| matches!(m, Matcher::Exists(false)))
+        self.list.iter().any(|m| matches!(m, Matcher::Exists(false)))
     }
 }
 
 pub(crate) fn matches(alternative: &Alternative, event: &Event) -> bool {
     const WANTED: usize = 0;
     const ABSENT: usize = 1;
-    let conditions = alternative
-        .iter()
-        .map(|(path, list)| Condition { path, list });
+    let conditions = alternative.iter().map(|(path, list)| Condition { path, list });
     can_deal(
         &conditions.collect::<Vec<_>>(),
         2,
@@ -54,19 +50,12 @@ fn holds(node: &Node, wanted: &[Condition], absent: &[Condition]) -> bool {
     }
     match node {
         Node::Leaf(..) => matches!(wanted, [only] if only.accepts_a_leaf_in(node)),
-        Node::Group(elements) => elements
-            .iter()
-            .any(|element| holds(element, wanted, absent)),
+        Node::Group(elements) => elements.iter().any(|element| holds(element, wanted, absent)),
         Node::Members(members) => can_deal(
             wanted,
             members.len(),
             |condition, member| condition.accepts_a_leaf_in(&members[member]),
-            |shares| {
-                members
-                    .iter()
-                    .zip(shares)
-                    .all(|(member, share)| holds(member, share, absent))
-            },
+            |shares| members.iter().zip(shares).all(|(member, share)| holds(member, share, absent)),
         ),
     }
 }
@@ -81,9 +70,7 @@ fn can_deal<'a>(
 ) -> bool {
     let mut takers = Vec::new();
     for &condition in conditions {
-        let able: Vec<usize> = (0..hands)
-            .filter(|&hand| can_take(condition, hand))
-            .collect();
+        let able: Vec<usize> = (0..hands).filter(|&hand| can_take(condition, hand)).collect();
         if able.is_empty() {
             return false;
         }

@@ -55,10 +55,7 @@ impl Wildcard {
             if self.0[..length].last() == Some(&Token::Star) {
                 next.insert(length);
             }
-            if self
-                .literal_after(length)
-                .is_some_and(|next| Some(next) == c)
-            {
+            if self.literal_after(length).is_some_and(|next| Some(next) == c) {
                 next.insert(length + 1);
             }
         }

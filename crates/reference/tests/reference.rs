@@ -25,9 +25,7 @@ fn a_seed_always_gives_the_same_scenario() {
 fn most_generated_rules_match_some_events_and_miss_others() {
     for family in Family::all() {
         let Scenario { patterns, events } = Scenario::generate(family, 0, 200, 20);
-        let events = events
-            .iter()
-            .map(|event| Event::parse(event.as_bytes()).unwrap());
+        let events = events.iter().map(|event| Event::parse(event.as_bytes()).unwrap());
         let events: Vec<Event> = events.collect();
         let telling = patterns.iter().filter(|pattern| {
             let pattern = Pattern::parse(pattern).unwrap();

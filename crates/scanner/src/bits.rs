@@ -54,9 +54,7 @@ pub(crate) struct SparseMasks<T> {
 
 impl<T: Copy + Default> Default for SparseMasks<T> {
     fn default() -> Self {
-        Self {
-            entries: [Default::default(); 2 * CHUNK],
-        }
+        Self { entries: [Default::default(); 2 * CHUNK] }
     }
 }
 

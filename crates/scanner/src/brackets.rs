@@ -66,9 +66,7 @@ impl Nesting {
             let opens = byte & 2 != 0;
             let so_far = mask ^ (mask - 1);
             let items = block.items_before + (block.items & so_far).count_ones();
-            let [parent, child] = &mut stack[state.depth..state.depth + 2] else {
-                unreachable!()
-            };
+            let [parent, child] = &mut stack[state.depth..state.depth + 2] else { unreachable!() };
             if VALIDATE {
                 let colons = block.colons_before + (block.colons & so_far).count_ones();
                 let keys =
@@ -81,15 +79,9 @@ impl Nesting {
             // Only an opener needs the first write, and only a closer the second. The spare ones
             // are overwritten before they are read.
             let last_item = items - 1;
-            *child = Open {
-                item: last_item,
-                opener: byte,
-            };
+            *child = Open { item: last_item, opener: byte };
             tape[parent.item as usize].descendants = last_item - parent.item;
-            state.depth = state
-                .depth
-                .wrapping_add((byte & 2) as usize)
-                .wrapping_sub(1);
+            state.depth = state.depth.wrapping_add((byte & 2) as usize).wrapping_sub(1);
             if state.depth.wrapping_sub(1) >= max_depth {
                 if state.depth > 0 {
                     return Stop::TooDeep { offset };
@@ -99,10 +91,6 @@ impl Nesting {
             }
         }
         *self = state;
-        if faults == 0 {
-            Stop::End
-        } else {
-            Stop::Malformed
-        }
+        if faults == 0 { Stop::End } else { Stop::Malformed }
     }
 }

@@ -124,12 +124,7 @@ impl<'a> Document<'a> {
     #[inline(always)]
     pub fn value_after(&self, key_end: usize) -> usize {
         let rest = self.bytes.get(key_end + 1..).unwrap_or_default();
-        key_end
-            + 1
-            + rest
-                .iter()
-                .take_while(|&&byte| byte == b':' || byte <= b' ')
-                .count()
+        key_end + 1 + rest.iter().take_while(|&&byte| byte == b':' || byte <= b' ').count()
     }
 
     /// The type of the value at an offset.
@@ -161,11 +156,7 @@ impl<'a> Document<'a> {
     /// The `N` bytes from an offset, for `N` up to 64. Spaces stand for any past the end.
     #[inline(always)]
     pub fn window<const N: usize>(&self, at: usize) -> &[u8; N] {
-        Text {
-            bytes: self.bytes,
-            tail: &self.scanner.tail,
-        }
-        .window(at)
+        Text { bytes: self.bytes, tail: &self.scanner.tail }.window(at)
     }
 
     /// Reads the string that opens at `quote`. It is plain if it has no backslash and no `SPECIAL`.
@@ -179,11 +170,7 @@ impl<'a> Document<'a> {
         });
         let len = (stops | 1 << 31).trailing_zeros() as usize;
         if window[len % 32] == b'"' {
-            return Span {
-                start,
-                end: start + len,
-                plain: true,
-            };
+            return Span { start, end: start + len, plain: true };
         }
         let (end, plain) = closing_quote(self.bytes, start + len, SPECIAL);
         Span { start, end, plain }
@@ -198,13 +185,7 @@ fn closing_quote(bytes: &[u8], mut at: usize, special: u8) -> (usize, bool) {
         return (at, true);
     }
     let is_unescaped = |&quote: &usize| {
-        bytes[at..at + quote]
-            .iter()
-            .rev()
-            .take_while(|&&byte| byte == b'\\')
-            .count()
-            % 2
-            == 0
+        bytes[at..at + quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
     };
     let quote = memchr::memchr_iter(b'"', rest(at)).find(is_unescaped);
     (quote.map_or(bytes.len(), |quote| at + quote), false)

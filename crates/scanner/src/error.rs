@@ -68,24 +68,17 @@ impl EventError {
         let encoding = simdutf8::compat::from_utf8(text)
             .err()
             .map(|error| Self::new(EventErrorKind::Utf8, error.valid_up_to()));
-        let syntax = serde_json::from_slice::<IgnoredAny>(text)
-            .err()
-            .map(|error| {
-                let lines = text.split_inclusive(|&byte| byte == b'\n');
-                let line_start: usize = lines.take(error.line() - 1).map(<[u8]>::len).sum();
-                let offset = match error.is_eof() {
-                    true => text.len(),
-                    false => (line_start + error.column()).saturating_sub(1),
-                };
-                let message = error.to_string();
-                let cause = message
-                    .rsplit_once(" at line ")
-                    .map_or(&*message, |(cause, _)| cause);
-                Self::new(
-                    EventErrorKind::Syntax(cause.replace("EOF", "the text ends")),
-                    offset,
-                )
-            });
+        let syntax = serde_json::from_slice::<IgnoredAny>(text).err().map(|error| {
+            let lines = text.split_inclusive(|&byte| byte == b'\n');
+            let line_start: usize = lines.take(error.line() - 1).map(<[u8]>::len).sum();
+            let offset = match error.is_eof() {
+                true => text.len(),
+                false => (line_start + error.column()).saturating_sub(1),
+            };
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+            Self::new(EventErrorKind::Syntax(cause.replace("EOF", "the text ends")), offset)
+        });
         let first = encoding.into_iter().chain(syntax).min_by_key(Self::offset);
         first.unwrap_or_else(|| Self::new(EventErrorKind::Syntax("malformed".into()), 0))
     }

@@ -71,13 +71,7 @@ impl Grammar {
         let brackets = openers | closers;
         let items = self.item_due.next(openers | commas, spaces) & !closers;
         if !VALIDATE {
-            return Tokens {
-                items,
-                brackets,
-                colons: 0,
-                scalars: 0,
-                faults: 0,
-            };
+            return Tokens { items, brackets, colons: 0, scalars: 0, faults: 0 };
         }
 
         let colons = equal(block, b':') & outside;
@@ -88,20 +82,12 @@ impl Grammar {
         let starts = openers | opening_quotes | scalars;
         let due = items | self.value_due.next(separators, spaces);
 
-        let (sum, carry) = strings
-            .inside
-            .overflowing_add((items & opening_quotes) | self.key.0);
+        let (sum, carry) = strings.inside.overflowing_add((items & opening_quotes) | self.key.0);
         self.key.0 = u64::from(carry);
         let key_ends = sum & outside;
         let stray_colons = colons & !self.colon_allowed.next(key_ends, spaces);
 
         let faults = strings.faults | (starts ^ due) | stray_colons;
-        Tokens {
-            items,
-            colons,
-            brackets,
-            scalars,
-            faults,
-        }
+        Tokens { items, colons, brackets, scalars, faults }
     }
 }

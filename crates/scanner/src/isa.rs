@@ -2,10 +2,7 @@
 //!
 //! All of this crate's `unsafe` is here.
 
-#![expect(
-    unsafe_code,
-    reason = "carry-less multiply and prefetch have no safe form"
-)]
+#![expect(unsafe_code, reason = "carry-less multiply and prefetch have no safe form")]
 
 use fearless_simd::Level;
 
@@ -27,30 +24,19 @@ impl Isa {
     /// Every set that the scanner can use here, fastest first.
     pub fn available() -> Vec<Self> {
         let best = Level::new();
-        let isa = |name, level, carryless| Self {
-            level,
-            name,
-            carryless,
-        };
+        let isa = |name, level, carryless| Self { level, name, carryless };
         #[cfg(target_arch = "x86_64")]
         let found = {
             let carryless = std::arch::is_x86_feature_detected!("pclmulqdq");
             [
-                best.as_avx512()
-                    .map(|t| isa("avx512", Level::Avx512(t), carryless)),
-                best.as_avx2()
-                    .map(|t| isa("avx2", Level::Avx2(t), carryless)),
-                best.as_sse4_2()
-                    .map(|t| isa("sse4.2", Level::Sse4_2(t), false)),
+                best.as_avx512().map(|t| isa("avx512", Level::Avx512(t), carryless)),
+                best.as_avx2().map(|t| isa("avx2", Level::Avx2(t), carryless)),
+                best.as_sse4_2().map(|t| isa("sse4.2", Level::Sse4_2(t), false)),
                 best.as_sse2().map(|t| isa("sse2", Level::Sse2(t), false)),
             ]
         };
         #[cfg(target_arch = "aarch64")]
-        let found = [Some(isa(
-            "neon",
-            best,
-            std::arch::is_aarch64_feature_detected!("aes"),
-        ))];
+        let found = [Some(isa("neon", best, std::arch::is_aarch64_feature_detected!("aes")))];
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let found = [Some(isa("portable", best, false))];
         found.into_iter().flatten().collect()
@@ -69,9 +55,7 @@ impl Isa {
             // SAFETY: `available` sets `carryless` only after it has detected the instruction.
             return unsafe { carryless_prefix_xor(bits) };
         }
-        [1, 2, 4, 8, 16, 32]
-            .into_iter()
-            .fold(bits, |bits, by| bits ^ (bits << by))
+        [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, by| bits ^ (bits << by))
     }
 }
 

@@ -11,10 +11,7 @@ const ENDS_SCALAR: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
     while byte < 256 {
-        table[byte] = matches!(
-            byte as u8,
-            b',' | b'}' | b']' | b' ' | b'\t' | b'\n' | b'\r'
-        );
+        table[byte] = matches!(byte as u8, b',' | b'}' | b']' | b' ' | b'\t' | b'\n' | b'\r');
         byte += 1;
     }
     table

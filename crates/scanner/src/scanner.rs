@@ -27,10 +27,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            max_bytes: 64 << 20,
-            max_depth: 1000,
-        }
+        Self { max_bytes: 64 << 20, max_depth: 1000 }
     }
 }
 
@@ -63,14 +60,7 @@ struct Progress {
 impl Progress {
     fn new() -> Self {
         let (grammar, nesting) = (Grammar::new(), Nesting::default());
-        Self {
-            blocks: 0,
-            items: 0,
-            colons: 0,
-            non_ascii: false,
-            grammar,
-            nesting,
-        }
+        Self { blocks: 0, items: 0, colons: 0, non_ascii: false, grammar, nesting }
     }
 }
 
@@ -89,10 +79,7 @@ impl Scanner {
     /// A scanner with the given limits and instructions.
     pub fn with(limits: Limits, isa: Isa) -> Self {
         Self {
-            limits: Limits {
-                max_bytes: limits.max_bytes.min(LARGEST_TEXT),
-                ..limits
-            },
+            limits: Limits { max_bytes: limits.max_bytes.min(LARGEST_TEXT), ..limits },
             isa,
             tail: Tail::default(),
             tape: Vec::new(),
@@ -130,13 +117,7 @@ impl Scanner {
                 break;
             }
         }
-        let Progress {
-            items,
-            non_ascii,
-            grammar,
-            nesting,
-            ..
-        } = &self.progress;
+        let Progress { items, non_ascii, grammar, nesting, .. } = &self.progress;
         let ends_with_root =
             nesting.depth == 0 && nesting.items == *items && !grammar.awaits_value();
         if ends_with_root && (!non_ascii || simdutf8::basic::from_utf8(text).is_ok()) {
@@ -152,10 +133,7 @@ impl Scanner {
         if text.len() > limit {
             return Err(EventError::new(EventErrorKind::TooLarge { limit }, limit));
         }
-        let first = text
-            .iter()
-            .position(|byte| !b" \t\n\r".contains(byte))
-            .unwrap_or(text.len());
+        let first = text.iter().position(|byte| !b" \t\n\r".contains(byte)).unwrap_or(text.len());
         if text.get(first) != Some(&b'{') {
             return Err(EventError::new(EventErrorKind::NotAnObject, first));
         }
@@ -194,10 +172,7 @@ impl Scanner {
         text: &[u8],
         blocks: usize,
     ) -> Result<(), EventError> {
-        let end = text
-            .len()
-            .div_ceil(BLOCK)
-            .min(self.progress.blocks + blocks);
+        let end = text.len().div_ceil(BLOCK).min(self.progress.blocks + blocks);
         // Each byte can start an item or open a container.
         let room = (end - self.progress.blocks + 1) * BLOCK;
         grow(&mut self.tape, self.progress.items as usize + room);
@@ -206,9 +181,7 @@ impl Scanner {
             Stop::End => Ok(()),
             Stop::Malformed => Err(EventError::diagnose(text)),
             Stop::TooDeep { offset } => Err(EventError::new(
-                EventErrorKind::TooDeep {
-                    limit: self.limits.max_depth,
-                },
+                EventErrorKind::TooDeep { limit: self.limits.max_depth },
                 offset,
             )),
         }
@@ -217,19 +190,10 @@ impl Scanner {
     #[inline(always)]
     fn chunk<S: Simd, const VALIDATE: bool>(&mut self, simd: S, bytes: &[u8], end: usize) -> Stop {
         let was_finished = self.is_finished();
-        let text = Text {
-            bytes,
-            tail: &self.tail,
-        };
+        let text = Text { bytes, tail: &self.tail };
         let (whole_blocks, rest) = bytes.as_chunks::<BLOCK>();
         let last_block = text.window(bytes.len() - rest.len());
-        let Progress {
-            blocks,
-            mut items,
-            mut colons,
-            mut grammar,
-            ..
-        } = self.progress;
+        let Progress { blocks, mut items, mut colons, mut grammar, .. } = self.progress;
         let (isa, tape) = (self.isa, &mut self.tape[..]);
         let (brackets, scalars) = (&mut *self.brackets, &mut *self.scalars);
         let (mut bracket_blocks, mut scalar_blocks, mut faults) = (0, 0, 0);
@@ -272,9 +236,7 @@ impl Scanner {
             }
         }
         let stack = (&mut self.stack[..], self.limits.max_depth);
-        progress
-            .nesting
-            .pair::<VALIDATE>(bytes, (brackets, bracket_blocks), stack, tape)
+        progress.nesting.pair::<VALIDATE>(bytes, (brackets, bracket_blocks), stack, tape)
     }
 }
 
@@ -286,10 +248,7 @@ fn record_items(tape: &mut [Entry], mut at: usize, mut mask: u64, offset: usize)
     let count = mask.count_ones();
     loop {
         for entry in &mut tape[at..at + GROUP] {
-            *entry = Entry {
-                start: offset as u32 + mask.trailing_zeros(),
-                descendants: 0,
-            };
+            *entry = Entry { start: offset as u32 + mask.trailing_zeros(), descendants: 0 };
             mask &= mask.wrapping_sub(1);
         }
         if mask == 0 {

@@ -38,11 +38,7 @@ impl StringState {
         let (mut faults, mut controls) = (0, 0);
         let is_backslash = block.simd_eq(b'\\');
         let is_control = block.simd_le(0x1f);
-        let is_rare = if VALIDATE {
-            is_backslash | is_control
-        } else {
-            is_backslash
-        };
+        let is_rare = if VALIDATE { is_backslash | is_control } else { is_backslash };
         if is_rare.any_true() | (self.pending != 0) {
             let backslashes = is_backslash.to_bitmask();
             if backslashes | self.pending != 0 {
@@ -61,11 +57,7 @@ impl StringState {
         }
         let inside = isa.prefix_xor(quotes) ^ self.inside;
         self.inside = (inside.cast_signed() >> 63).cast_unsigned();
-        Strings {
-            quotes,
-            inside,
-            faults: faults | (controls & inside),
-        }
+        Strings { quotes, inside, faults: faults | (controls & inside) }
     }
 
     /// The bytes, other than backslashes, that follow an odd run of backslashes. A run is odd when

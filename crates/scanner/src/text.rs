@@ -40,8 +40,6 @@ impl<'a> Text<'a> {
             let left = self.bytes.len().saturating_sub(at);
             &self.tail.0[BLOCK - left..]
         });
-        bytes
-            .first_chunk()
-            .expect("the tail ends in a whole block of spaces")
+        bytes.first_chunk().expect("the tail ends in a whole block of spaces")
     }
 }

@@ -52,11 +52,7 @@ fn code_point(content: &[u8]) -> (char, &[u8]) {
         }
         (unit, _) => (unit, 6),
     };
-    (
-        code.and_then(char::from_u32)
-            .unwrap_or(char::REPLACEMENT_CHARACTER),
-        &content[len..],
-    )
+    (code.and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER), &content[len..])
 }
 
 #[inline]
@@ -64,9 +60,5 @@ fn code_unit(content: &[u8]) -> Option<u32> {
     let digits: &[u8; 4] = content.strip_prefix(b"\\u")?.first_chunk()?;
     // Bit 6 tells a letter from a decimal digit.
     let value = |digit: u8| u32::from((digit & 0xf) + 9 * (digit >> 6 & 1));
-    Some(
-        digits
-            .iter()
-            .fold(0, |unit, &digit| unit << 4 | value(digit)),
-    )
+    Some(digits.iter().fold(0, |unit, &digit| unit << 4 | value(digit)))
 }

@@ -18,12 +18,7 @@ pub struct Value<'a> {
 impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn root(document: &'a Document<'a>) -> Self {
-        Self {
-            document,
-            item: Item::ROOT,
-            at: document.start(Item::ROOT) as u32,
-            closers: 0,
-        }
+        Self { document, item: Item::ROOT, at: document.start(Item::ROOT) as u32, closers: 0 }
     }
 
     /// Its type.
@@ -49,14 +44,9 @@ impl<'a> Value<'a> {
             punctuation += 1;
         }
         for _ in 0..punctuation {
-            text = text
-                .trim_ascii_end()
-                .split_last()
-                .map_or(text, |(_, rest)| rest);
+            text = text.trim_ascii_end().split_last().map_or(text, |(_, rest)| rest);
         }
-        text.trim_ascii_end()
-            .get(self.offset()..)
-            .unwrap_or_default()
+        text.trim_ascii_end().get(self.offset()..).unwrap_or_default()
     }
 
     /// Its content, if it is a string.
@@ -70,18 +60,14 @@ impl<'a> Value<'a> {
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Value<'a>)> {
         self.children(Kind::Object).map(move |item| {
             let key = self.document.key(item);
-            (
-                self.decode(key),
-                self.child(item, self.document.value_after(key.end)),
-            )
+            (self.decode(key), self.child(item, self.document.value_after(key.end)))
         })
     }
 
     /// Its elements in order, if it is an array; else nothing.
     #[inline]
     pub fn elements(self) -> impl Iterator<Item = Value<'a>> {
-        self.children(Kind::Array)
-            .map(move |item| self.child(item, self.document.start(item)))
+        self.children(Kind::Array).map(move |item| self.child(item, self.document.start(item)))
     }
 
     /// The value at a path of keys joined by dots. As in patterns, `a.b` finds `{"a":{"b":1}}` and
@@ -89,8 +75,7 @@ impl<'a> Value<'a> {
     /// arrays: use [`elements`](Self::elements).
     #[inline]
     pub fn get(self, path: &str) -> Option<Value<'a>> {
-        self.get_plain(path.as_bytes())
-            .or_else(|| self.get_any_spelling(path))
+        self.get_plain(path.as_bytes()).or_else(|| self.get_any_spelling(path))
     }
 
     /// Finds a path that is spelt one key to a level, by comparing text. Nothing is decoded.
@@ -115,29 +100,20 @@ impl<'a> Value<'a> {
 
     #[inline(never)]
     fn get_any_spelling(self, path: &str) -> Option<Value<'a>> {
-        self.members()
-            .find_map(|(key, value)| match path.strip_prefix(&*key)? {
-                "" => Some(value),
-                rest => value.get_any_spelling(rest.strip_prefix('.')?),
-            })
+        self.members().find_map(|(key, value)| match path.strip_prefix(&*key)? {
+            "" => Some(value),
+            rest => value.get_any_spelling(rest.strip_prefix('.')?),
+        })
     }
 
     #[inline]
     fn end(self) -> Item {
-        if self.item == Item::ROOT {
-            self.document.end()
-        } else {
-            self.document.skip(self.item)
-        }
+        if self.item == Item::ROOT { self.document.end() } else { self.document.skip(self.item) }
     }
 
     #[inline]
     fn children(self, container: Kind) -> impl Iterator<Item = Item> {
-        let end = if self.kind() == container {
-            self.end()
-        } else {
-            self.item
-        };
+        let end = if self.kind() == container { self.end() } else { self.item };
         let before_end = move |item| (item < end).then_some(item);
         std::iter::successors(before_end(self.item.following()), move |&item| {
             before_end(self.document.skip(item))
@@ -147,12 +123,7 @@ impl<'a> Value<'a> {
     #[inline]
     fn child(self, item: Item, at: usize) -> Self {
         let is_last = self.document.skip(item) == self.end();
-        Self {
-            item,
-            at: at as u32,
-            closers: if is_last { self.closers + 1 } else { 0 },
-            ..self
-        }
+        Self { item, at: at as u32, closers: if is_last { self.closers + 1 } else { 0 }, ..self }
     }
 
     #[inline]
@@ -171,8 +142,6 @@ impl<'a> Value<'a> {
 
 impl fmt::Debug for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Value")
-            .field(&String::from_utf8_lossy(self.raw()))
-            .finish()
+        f.debug_tuple("Value").field(&String::from_utf8_lossy(self.raw())).finish()
     }
 }

@@ -35,10 +35,7 @@ fn value(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
 fn array(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
     let contents = rng.u32(..4);
     // Long arrays of long arrays would cost much and show nothing new.
-    let inner = Shape {
-        elements: (0, 3),
-        ..shape.clone()
-    };
+    let inner = Shape { elements: (0, 3), ..shape.clone() };
     Json::Array(several(rng, shape.elements, |rng| match contents {
         0 => shape.values.draw(rng),
         1 | 2 if depth > 0 => object(rng, &inner, depth - 1),

@@ -30,16 +30,8 @@ impl Family {
     /// Every family, with a pile for each operator.
     pub fn all() -> Vec<Self> {
         use Family::*;
-        let others = [
-            Mixed,
-            Arrays,
-            Ambiguous,
-            OddKeys,
-            LongArrays,
-            LongLists,
-            ManyPaths,
-            LargeEvents,
-        ];
+        let others =
+            [Mixed, Arrays, Ambiguous, OddKeys, LongArrays, LongLists, ManyPaths, LargeEvents];
         others.into_iter().chain(Operator::ALL.map(Pile)).collect()
     }
 
@@ -69,18 +61,12 @@ impl Family {
         match self {
             Self::Mixed => mixed,
             Self::Arrays => arrays,
-            Self::Ambiguous => Shape {
-                keys: keys("a a a b b a.a a.b b.a"),
-                repeats_keys: true,
-                ..arrays
-            },
-            Self::OddKeys => Shape {
-                keys: odd_keys(),
-                repeats_keys: true,
-                members: (2, 8),
-                depth: 2,
-                ..mixed
-            },
+            Self::Ambiguous => {
+                Shape { keys: keys("a a a b b a.a a.b b.a"), repeats_keys: true, ..arrays }
+            }
+            Self::OddKeys => {
+                Shape { keys: odd_keys(), repeats_keys: true, members: (2, 8), depth: 2, ..mixed }
+            }
             Self::LongArrays => Shape {
                 elements: (25, 150),
                 depth: 2,
@@ -93,12 +79,7 @@ impl Family {
                 ],
                 ..arrays
             },
-            Self::LongLists => Shape {
-                depth: 1,
-                conditions: 2,
-                list_length: 120,
-                ..mixed
-            },
+            Self::LongLists => Shape { depth: 1, conditions: 2, list_length: 120, ..mixed },
             Self::ManyPaths => Shape {
                 keys: (0..300).map(|n| format!("field{n}")).collect(),
                 members: (5, 40),

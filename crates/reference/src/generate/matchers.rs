@@ -136,30 +136,16 @@ fn recase(rng: &mut Rng, text: &str) -> String {
     // No mapping leads to these operands from the strings that they accept.
     let (plain, special) = *pick(
         rng,
-        &[
-            ("SS", "ß"),
-            ("S", "ſ"),
-            ("k", "\u{212a}"),
-            ("i\u{307}", "İ"),
-            ("I", "ı"),
-            ("FI", "ﬁ"),
-        ],
+        &[("SS", "ß"), ("S", "ſ"), ("k", "\u{212a}"), ("i\u{307}", "İ"), ("I", "ı"), ("FI", "ﬁ")],
     );
-    if rng.bool() {
-        recased.replace(plain, special)
-    } else {
-        recased
-    }
+    if rng.bool() { recased.replace(plain, special) } else { recased }
 }
 
 fn ignore_case(rng: &mut Rng, text: &str) -> Json {
     let recased = recase(rng, text);
     match pick_word(rng, "whole whole prefix suffix") {
         "whole" => object("equals-ignore-case", Json::String(recased)),
-        end => object(
-            end,
-            object("equals-ignore-case", operand(rng, end, &recased)),
-        ),
+        end => object(end, object("equals-ignore-case", operand(rng, end, &recased))),
     }
 }
 
@@ -184,16 +170,9 @@ fn comparisons(rng: &mut Rng, leaf: &Json) -> Json {
     let mut bounds = [bound(rng, leaf), bound(rng, leaf)];
     bounds.sort_by_key(|bound| Decimal::parse(bound));
     let distinct = Decimal::parse(&bounds[0]) != Decimal::parse(&bounds[1]);
-    let signs = if distinct && !one_in(rng, 4) {
-        &["> >=", "< <="][..]
-    } else {
-        &["= < <= > >="]
-    };
+    let signs = if distinct && !one_in(rng, 4) { &["> >=", "< <="][..] } else { &["= < <= > >="] };
     let terms = signs.iter().zip(bounds).flat_map(|(signs, bound)| {
-        [
-            Json::String(pick_word(rng, signs).to_owned()),
-            Json::Number(bound),
-        ]
+        [Json::String(pick_word(rng, signs).to_owned()), Json::Number(bound)]
     });
     Json::Array(terms.collect())
 }
@@ -211,31 +190,16 @@ fn block(rng: &mut Rng, mut address: String) -> Json {
 }
 
 fn excluded(rng: &mut Rng, leaf: &Json) -> Json {
-    let name = pick_word(
-        rng,
-        "value value value prefix suffix equals-ignore-case wildcard",
-    );
+    let name = pick_word(rng, "value value value prefix suffix equals-ignore-case wildcard");
     let most = *pick(rng, &[1, 1, 3, 20]);
     let mut items: Vec<Json> = several(rng, (1, most), |rng| {
-        let text = text_of(&if rng.bool() {
-            leaf.clone()
-        } else {
-            Values::Words.draw(rng)
-        });
+        let text = text_of(&if rng.bool() { leaf.clone() } else { Values::Words.draw(rng) });
         match (name, leaf) {
             ("value", Json::Number(_)) => Json::Number(bound(rng, leaf)),
             ("value", _) => Json::String(text),
             _ => operand(rng, name, &text),
         }
     });
-    let items = if items.len() == 1 && rng.bool() {
-        items.remove(0)
-    } else {
-        Json::Array(items)
-    };
-    if name == "value" {
-        items
-    } else {
-        object(name, items)
-    }
+    let items = if items.len() == 1 && rng.bool() { items.remove(0) } else { Json::Array(items) };
+    if name == "value" { items } else { object(name, items) }
 }

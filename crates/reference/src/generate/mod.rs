@@ -57,9 +57,7 @@ impl Scenario {
         let events = models[..events].iter();
         Self {
             patterns: texts,
-            events: events
-                .map(|event| Style::random(rng).write(rng, event))
-                .collect(),
+            events: events.map(|event| Style::random(rng).write(rng, event)).collect(),
         }
     }
 }

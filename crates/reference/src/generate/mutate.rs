@@ -45,10 +45,7 @@ pub fn mutate_bytes(rng: &mut Rng, text: &[u8]) -> Vec<u8> {
             }
             1..4 => Vec::new(),
             4 => bytes[start..end].repeat(2),
-            5 => bytes[start..end]
-                .iter()
-                .map(|byte| byte ^ 1 << rng.u32(..8))
-                .collect(),
+            5 => bytes[start..end].iter().map(|byte| byte ^ 1 << rng.u32(..8)).collect(),
             6 => vec![rng.u8(..)],
             7..10 => pick(rng, BYTES).to_vec(),
             _ => pick_word(rng, TOKENS).into(),
@@ -102,10 +99,7 @@ fn mutate_within(rng: &mut Rng, value: &mut Json) {
 }
 
 fn keyword(rng: &mut Rng) -> &'static str {
-    let words = if one_in(rng, 4) {
-        "$or $or Prefix contains not all-of"
-    } else {
-        RESERVED_INSIDE_OR
-    };
+    let words =
+        if one_in(rng, 4) { "$or $or Prefix contains not all-of" } else { RESERVED_INSIDE_OR };
     pick_word(rng, words)
 }

@@ -78,21 +78,13 @@ impl<'a> Source<'a> {
     }
 
     fn list(&self, rng: &mut Rng, leaf: &Json) -> Vec<Json> {
-        let length = if rng.bool() {
-            1
-        } else {
-            rng.usize(1..=self.shape.list_length)
-        };
+        let length = if rng.bool() { 1 } else { rng.usize(1..=self.shape.list_length) };
         let mut operator = self.operator_for(rng, leaf);
         let uniform = rng.bool();
         let mut list = Vec::new();
         for index in 0..length {
             let other = self.shape.values.draw(rng);
-            let leaf = if index == 0 && !one_in(rng, 8) {
-                leaf
-            } else {
-                &other
-            };
+            let leaf = if index == 0 && !one_in(rng, 8) { leaf } else { &other };
             if !uniform {
                 operator = self.operator_for(rng, leaf);
             }
@@ -104,10 +96,7 @@ impl<'a> Source<'a> {
     /// Mostly one that suits the leaf, if the family has any.
     fn operator_for(&self, rng: &mut Rng, leaf: &Json) -> Operator {
         let draws = [(); 3].map(|()| *pick(rng, &self.shape.operators));
-        draws
-            .into_iter()
-            .find(|operator| operator.suits(leaf))
-            .unwrap_or(draws[0])
+        draws.into_iter().find(|operator| operator.suits(leaf)).unwrap_or(draws[0])
     }
 }
 
@@ -122,11 +111,7 @@ fn leaves(event: &Json) -> Vec<Leaf> {
 
 /// Spells a path with nested objects, dots, or some of each.
 fn nest(rng: &mut Rng, keys: &[&str], list: Json) -> Member {
-    let dotted = if one_in(rng, 4) {
-        rng.usize(1..=keys.len())
-    } else {
-        1
-    };
+    let dotted = if one_in(rng, 4) { rng.usize(1..=keys.len()) } else { 1 };
     let value = match &keys[dotted..] {
         [] => list,
         rest => Json::Object(vec![nest(rng, rest, list)]),

@@ -49,13 +49,8 @@ impl Values {
                 pick(rng, &[Json::Null, Json::Bool(true), Json::Bool(false)]).clone()
             }
             Self::Any | Self::Bulky => {
-                let kinds = [
-                    Self::Words,
-                    Self::Cased,
-                    Self::Numbers,
-                    Self::Addresses,
-                    Self::Below(3),
-                ];
+                let kinds =
+                    [Self::Words, Self::Cased, Self::Numbers, Self::Addresses, Self::Below(3)];
                 pick(rng, &kinds).draw(rng)
             }
             _ if one_in(rng, 20) => Self::Any.draw(rng),
@@ -97,11 +92,7 @@ pub(super) fn respell(rng: &mut Rng, number: &str) -> String {
     if rng.bool() {
         return number.to_owned();
     }
-    let Decimal {
-        sign,
-        digits,
-        exponent,
-    } = Decimal::parse(number);
+    let Decimal { sign, digits, exponent } = Decimal::parse(number);
     if sign == 0 {
         return pick_word(rng, "0 -0 0.0 -0.000 0e0 0E-7 0e999").to_owned();
     }

@@ -29,11 +29,7 @@ impl Scanners {
                 (Err(error), Err(_)) => {
                     assert!(error.offset() <= text.len(), "{error:?}: {}", place());
                     let blames_encoding = *error.kind() == EventErrorKind::Utf8;
-                    assert!(
-                        !blames_encoding || str::from_utf8(text).is_err(),
-                        "{}",
-                        place()
-                    );
+                    assert!(!blames_encoding || str::from_utf8(text).is_err(), "{}", place());
                     errors.push(error);
                 }
                 (Ok(_), Err(cause)) => panic!("accepted despite {cause:?}: {}", place()),
@@ -41,23 +37,16 @@ impl Scanners {
             }
         }
         errors.dedup();
-        assert!(
-            errors.len() <= 1,
-            "{errors:?} on b\"{}\"",
-            text.escape_ascii()
-        );
+        assert!(errors.len() <= 1, "{errors:?} on b\"{}\"", text.escape_ascii());
         expected.is_ok()
     }
 }
 
 fn read(value: Value) -> Json {
     match value.kind() {
-        Kind::Object => Json::Object(
-            value
-                .members()
-                .map(|(key, value)| (key.into(), read(value)))
-                .collect(),
-        ),
+        Kind::Object => {
+            Json::Object(value.members().map(|(key, value)| (key.into(), read(value))).collect())
+        }
         Kind::Array => Json::Array(value.elements().map(read).collect()),
         Kind::String => Json::String(value.as_str().expect("a string").into()),
         Kind::Number => Json::Number(String::from_utf8_lossy(value.raw()).into()),
@@ -70,21 +59,14 @@ fn read(value: Value) -> Json {
 /// Whether the raw text of every value starts and ends where the value does.
 fn raw_texts_fit(value: Value) -> bool {
     let raw = value.raw();
-    let children: Vec<Value> = value
-        .members()
-        .map(|(_, child)| child)
-        .chain(value.elements())
-        .collect();
+    let children: Vec<Value> =
+        value.members().map(|(_, child)| child).chain(value.elements()).collect();
     let Some(last) = children.last() else {
         let wrapped = Json::parse_object(&[br#"{"":"#, raw, b"}"].concat());
         return raw == raw.trim_ascii()
             && wrapped.is_ok_and(|json| json.member("") == Some(&read(value)));
     };
-    let (opener, closer) = if value.kind() == Kind::Object {
-        (b"{", b"}")
-    } else {
-        (b"[", b"]")
-    };
+    let (opener, closer) = if value.kind() == Kind::Object { (b"{", b"}") } else { (b"[", b"]") };
     let after_last = raw.get(last.offset() + last.raw().len() - value.offset()..);
     raw.starts_with(opener)
         && after_last.is_some_and(|rest| rest.trim_ascii_start() == closer)

@@ -196,11 +196,7 @@ fn runs_longer_than_a_block_carry_over() {
             (format!(r#"["{digits}"{spaces}:1]"#), false),
         ];
         for (value, valid) in cases {
-            assert_eq!(
-                scanners.check(&placed(value.as_bytes(), 4, 0)),
-                valid,
-                "{value}"
-            );
+            assert_eq!(scanners.check(&placed(value.as_bytes(), 4, 0)), valid, "{value}");
         }
     }
 }
@@ -212,9 +208,7 @@ fn only_whitespace_may_surround_the_object() {
         let spaces = " ".repeat(length);
         assert!(scanners.check(format!("{spaces}{{}}").as_bytes()));
         assert!(scanners.check(format!("{{}}{spaces}").as_bytes()));
-        for stray in [
-            "{}", "}", "]", ",", ":", "1", "\"", "\"\"", ",{}", "\0", "\u{feff}",
-        ] {
+        for stray in ["{}", "}", "]", ",", ":", "1", "\"", "\"\"", ",{}", "\0", "\u{feff}"] {
             assert!(!scanners.check(format!("{{}}{spaces}{stray}").as_bytes()));
             assert!(!scanners.check(format!("{stray}{spaces}{{}}").as_bytes()));
         }
@@ -239,13 +233,7 @@ fn closers_match_their_openers_at_any_depth() {
     let mut scanners = Scanners::new();
     let mut rng = fastrand::Rng::with_seed(0);
     for depth in [1, 2, 31, 32, 33, 63, 64, 65, 127, 128, 129, 300] {
-        let levels = (0..depth).map(|_| {
-            if rng.bool() {
-                ("[0,", "]")
-            } else {
-                (r#"{"k":"#, "}")
-            }
-        });
+        let levels = (0..depth).map(|_| if rng.bool() { ("[0,", "]") } else { (r#"{"k":"#, "}") });
         let (openers, mut closers): (String, Vec<&str>) = levels.unzip();
         closers.reverse();
         let text = |closers: &[&str]| format!(r#"{{"k":{openers}0{},"z":0}}"#, closers.concat());
@@ -283,9 +271,6 @@ fn every_byte_is_classed_right_in_every_context() {
             scanners.check(&placed(&value, 4, 0))
         };
         let valid = (0..=u8::MAX).filter(is_valid).count();
-        assert!(
-            (1..128).contains(&valid),
-            "{valid} bytes fit between {before} and {after}"
-        );
+        assert!((1..128).contains(&valid), "{valid} bytes fit between {before} and {after}");
     }
 }

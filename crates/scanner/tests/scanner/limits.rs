@@ -25,12 +25,7 @@ fn an_error_points_at_the_first_fault() {
     for (before, after) in split_at_fault {
         let text = [before, after].concat();
         let error = refusal(Limits::default(), &text).unwrap();
-        assert_eq!(
-            error.offset(),
-            before.len(),
-            "{error} in {}",
-            text.escape_ascii()
-        );
+        assert_eq!(error.offset(), before.len(), "{error} in {}", text.escape_ascii());
     }
 }
 
@@ -44,10 +39,7 @@ fn other_values_are_not_objects() {
 
 #[test]
 fn the_size_limit_is_exact() {
-    let limits = Limits {
-        max_bytes: 100,
-        ..Limits::default()
-    };
+    let limits = Limits { max_bytes: 100, ..Limits::default() };
     assert_eq!(refusal(limits, format!("{:100}", "{}")), None);
     let error = refusal(limits, format!("{:101}", "{}")).unwrap();
     assert_eq!(error.kind(), &EventErrorKind::TooLarge { limit: 100 });
@@ -56,18 +48,9 @@ fn the_size_limit_is_exact() {
 #[test]
 fn the_depth_limit_is_exact_and_counts_the_root() {
     for (opener, closer) in [("[", "]"), (r#"{"":"#, "}")] {
-        let nested = |inner| {
-            format!(
-                r#"{{"":{}0{}}}"#,
-                opener.repeat(inner),
-                closer.repeat(inner)
-            )
-        };
+        let nested = |inner| format!(r#"{{"":{}0{}}}"#, opener.repeat(inner), closer.repeat(inner));
         for limit in [1, 2, 63, 64, 65, 1000, 20_000] {
-            let limits = Limits {
-                max_depth: limit,
-                ..Limits::default()
-            };
+            let limits = Limits { max_depth: limit, ..Limits::default() };
             assert_eq!(refusal(limits, nested(limit - 1)), None, "{limit}");
             let error = refusal(limits, nested(limit)).unwrap();
             assert_eq!(error.kind(), &EventErrorKind::TooDeep { limit });

@@ -6,17 +6,9 @@ use shiwake_reference::generate::{self, Family, Style, mutate_bytes, seeds};
 use crate::agreement::Scanners;
 
 fn document(rng: &mut Rng) -> Vec<u8> {
-    let families = [
-        Family::Mixed,
-        Family::Arrays,
-        Family::OddKeys,
-        Family::LongArrays,
-    ];
-    let family = if rng.u32(..30) == 0 {
-        Family::LargeEvents
-    } else {
-        rng.choice(families).unwrap()
-    };
+    let families = [Family::Mixed, Family::Arrays, Family::OddKeys, Family::LongArrays];
+    let family =
+        if rng.u32(..30) == 0 { Family::LargeEvents } else { rng.choice(families).unwrap() };
     let event = generate::event(rng, family);
     Style::random(rng).write(rng, &event).into_bytes()
 }
@@ -46,17 +38,10 @@ fn mutated_documents_get_the_same_verdict() {
         let document = document(rng);
         assert!(scanners.check(&document));
         let across_4096 = 4096_usize.saturating_sub(rng.usize(..document.len()));
-        for by in (0..15)
-            .map(|_| rng.usize(..64))
-            .chain([across_4096])
-            .collect::<Vec<_>>()
-        {
+        for by in (0..15).map(|_| rng.usize(..64)).chain([across_4096]).collect::<Vec<_>>() {
             valid += usize::from(scanners.check(&shifted(&mutate_bytes(rng, &document), by)));
             all += 1;
         }
     }
-    assert!(
-        (all / 10..all * 9 / 10).contains(&valid),
-        "{valid} of {all} are valid"
-    );
+    assert!((all / 10..all * 9 / 10).contains(&valid), "{valid} of {all} are valid");
 }
