@@ -1,0 +1,197 @@
+//! A string, number, boolean or null, in a form that compares in a few instructions.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::fast::FixedState;
+
+use super::decimal::{Decimal, significant_digits};
+use crate::{HeapSize, quoted};
+
+/// Bytes of a string that its key holds.
+const HEAD: usize = 16;
+
+/// Tags below these are the lengths of strings.
+const LONG_NUMBER: u32 = u32::MAX - 4;
+const NUMBER: u32 = u32::MAX - 3;
+const TRUE: u32 = u32::MAX - 2;
+const FALSE: u32 = u32::MAX - 1;
+const NULL: u32 = u32::MAX;
+
+/// Equal values have equal keys. The reverse holds too, except for long strings and long numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// A string's first bytes padded with zeros, or a [`Decimal`].
+    words: [u64; 2],
+    tag: u32,
+}
+
+impl Key {
+    #[inline(always)]
+    fn new(bits: u128, tag: u32) -> Self {
+        Self { words: [bits as u64, (bits >> 64) as u64], tag }
+    }
+
+    #[inline(always)]
+    fn bits(&self) -> u128 {
+        u128::from(self.words[0]) | u128::from(self.words[1]) << 64
+    }
+
+    #[inline(always)]
+    fn same(&self, other: &Self) -> bool {
+        (self.words[0] ^ other.words[0])
+            | (self.words[1] ^ other.words[1])
+            | u64::from(self.tag ^ other.tag)
+            == 0
+    }
+
+    #[inline(always)]
+    fn is_whole(&self) -> bool {
+        !(HEAD as u32 + 1..=LONG_NUMBER).contains(&self.tag)
+    }
+}
+
+/// A leaf of an event.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf<'a> {
+    key: Key,
+    /// A string's content, or a number's spelling.
+    text: &'a [u8],
+}
+
+impl<'a> Leaf<'a> {
+    /// `true`.
+    pub const TRUE: Self = Self { key: Key { words: [0; 2], tag: TRUE }, text: b"true" };
+    /// `false`.
+    pub const FALSE: Self = Self { key: Key { words: [0; 2], tag: FALSE }, text: b"false" };
+    /// `null`.
+    pub const NULL: Self = Self { key: Key { words: [0; 2], tag: NULL }, text: b"null" };
+
+    /// A string with this unescaped content.
+    #[inline]
+    pub fn string(content: &'a [u8]) -> Self {
+        let mut head = [0; HEAD];
+        let len = content.len().min(HEAD);
+        head[..len].copy_from_slice(&content[..len]);
+        Self::string_with_head(content, &head)
+    }
+
+    /// The same, but faster: `head` is the first bytes of `content`, followed by anything.
+    #[inline(always)]
+    pub fn string_with_head(content: &'a [u8], head: &[u8; HEAD]) -> Self {
+        const MASKS: [u128; HEAD + 1] = {
+            let mut masks = [0; HEAD + 1];
+            let mut len = 1;
+            while len <= HEAD {
+                masks[len] = u128::MAX >> (128 - 8 * len);
+                len += 1;
+            }
+            masks
+        };
+        let bits = u128::from_le_bytes(*head) & MASKS[content.len().min(HEAD)];
+        Self { key: Key::new(bits, content.len() as u32), text: content }
+    }
+
+    /// The JSON number at the start of `text`.
+    #[inline]
+    pub fn number(text: &'a [u8]) -> Self {
+        let (decimal, len) = Decimal::read(text);
+        let tag = NUMBER - u32::from(decimal.is_truncated());
+        Self { key: Key::new(decimal.0.cast_unsigned(), tag), text: &text[..len] }
+    }
+
+    /// A hash that equal values share.
+    #[inline(always)]
+    pub fn hash_code(&self) -> u64 {
+        let Key { words: [low, high], tag } = self.key;
+        if (HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
+            return hash_long(self.text);
+        }
+        let product = u128::from(low ^ 0x243f_6a88_85a3_08d3)
+            * u128::from(high ^ u64::from(tag) ^ 0x9e37_79b9_7f4a_7c15);
+        product as u64 ^ (product >> 64) as u64
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_string(&self) -> Option<&'a [u8]> {
+        (self.key.tag < LONG_NUMBER).then_some(self.text)
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_number(&self) -> Option<Decimal> {
+        matches!(self.key.tag, LONG_NUMBER | NUMBER).then(|| Decimal(self.key.bits().cast_signed()))
+    }
+}
+
+#[inline(never)]
+fn hash_long(text: &[u8]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(text);
+    hasher.finish()
+}
+
+/// A value that a pattern names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Literal {
+    key: Key,
+    /// Empty if the key is the whole value. Else the content, or the significant digits.
+    text: Box<[u8]>,
+}
+
+impl Literal {
+    pub(crate) fn new(leaf: Leaf<'_>) -> Self {
+        let text = match leaf.key.tag {
+            _ if leaf.key.is_whole() => Box::default(),
+            LONG_NUMBER => significant_digits(leaf.text).collect(),
+            _ => leaf.text.into(),
+        };
+        Self { key: leaf.key, text }
+    }
+
+    /// Whether a leaf has this value.
+    #[inline(always)]
+    pub fn equals(&self, leaf: &Leaf<'_>) -> bool {
+        self.key.same(&leaf.key) && (self.text.is_empty() || self.same_text(leaf))
+    }
+
+    #[inline(never)]
+    fn same_text(&self, leaf: &Leaf<'_>) -> bool {
+        match self.key.tag {
+            LONG_NUMBER => significant_digits(leaf.text).eq(self.text.iter().copied()),
+            _ => *self.text == *leaf.text,
+        }
+    }
+
+    /// The hash of the leaves that have this value.
+    #[inline]
+    pub fn hash_code(&self) -> u64 {
+        Leaf { key: self.key, text: &self.text }.hash_code()
+    }
+}
+
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash_code());
+    }
+}
+
+impl HeapSize for Literal {
+    fn heap_size(&self) -> usize {
+        self.text.len()
+    }
+}
+
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.key.tag {
+            TRUE => f.write_str("true"),
+            FALSE => f.write_str("false"),
+            NULL => f.write_str("null"),
+            NUMBER | LONG_NUMBER => Decimal(self.key.bits().cast_signed()).fmt(f),
+            len if self.text.is_empty() => {
+                quoted(&self.key.bits().to_le_bytes()[..len as usize]).fmt(f)
+            }
+            _ => quoted(&self.text).fmt(f),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Wildcards, as the literal pieces between their stars.
+
+use std::fmt;
+
+use memchr::memmem;
+
+use crate::{HeapSize, quoted};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Wildcard {
+    /// One more than the stars. Only the first and the last may be empty.
+    pub(crate) pieces: Box<[Box<[u8]>]>,
+}
+
+impl Wildcard {
+    /// Returns the cause and the fix if `text` is not a wildcard.
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+        let mut bytes = text.bytes();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'*' if piece.is_empty() && !pieces.is_empty() => {
+                    return Err("a wildcard cannot have two * in a row; one * already spans any run");
+                }
+                b'*' => pieces.push(std::mem::take(&mut piece).into()),
+                b'\\' => piece.push(bytes.next().filter(|next| matches!(next, b'*' | b'\\')).ok_or(
+                    r#"in a wildcard, a backslash escapes only * or a backslash; for a plain one write \\\\ in JSON"#,
+                )?),
+                _ => piece.push(byte),
+            }
+        }
+        pieces.push(piece.into());
+        Ok(Self { pieces: pieces.into() })
+    }
+
+    /// Takes each middle piece at its first place. That leaves the most for the rest, so the time is
+    /// linear.
+    pub(crate) fn accepts(&self, text: &[u8]) -> bool {
+        let [first, middle @ .., last] = &*self.pieces else {
+            return *self.pieces[0] == *text;
+        };
+        let between = text.strip_prefix(&**first).and_then(|rest| rest.strip_suffix(&**last));
+        let rest = between.and_then(|between| {
+            middle.iter().try_fold(between, |rest, piece| {
+                Some(&rest[memmem::find(rest, piece)? + piece.len()..])
+            })
+        });
+        rest.is_some()
+    }
+}
+
+impl HeapSize for Wildcard {
+    fn heap_size(&self) -> usize {
+        self.pieces.iter().map(|piece| size_of_val(piece) + piece.len()).sum()
+    }
+}
+
+impl fmt::Display for Wildcard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pieces: Vec<String> =
+            self.pieces.iter().map(|piece| quoted(piece).to_string()).collect();
+        write!(f, "wildcard {}", pieces.join("*"))
+    }
+}
