@@ -30,7 +30,9 @@ macro_rules! id {
         pub struct $name(pub(crate) u32);
 
         impl $name {
-            pub(crate) fn new(index: usize) -> Self {
+            /// The id with an [`index`](Self::index).
+            #[inline(always)]
+            pub fn new(index: usize) -> Self {
                 Self(u32::try_from(index).expect("an automaton has fewer than 2^32 parts"))
             }
 

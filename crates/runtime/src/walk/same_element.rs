@@ -1,0 +1,89 @@
+//! Applies the same-element rule to an alternative whose conditions each hold alone.
+
+use shiwake_compiler::{AlternativeId, Condition};
+use shiwake_scanner::{EventError, EventErrorKind};
+
+use super::search::{Search, TooManyWays};
+use super::{Memory, Walk};
+use crate::event::{FieldId, ScopeId};
+
+impl<'w> Walk<'w, '_, '_> {
+    #[inline(never)]
+    pub(super) fn holds_together(&mut self, alternative: AlternativeId) -> bool {
+        let (mut count, mut any_may_be_absent) = (0, false);
+        for condition in self.automaton.alternative(alternative) {
+            if let Some(field) = self.scoped_field(condition) {
+                count += 1;
+                any_may_be_absent |= self.may_be_absent(condition, field);
+            }
+        }
+        if !any_may_be_absent && (count < 2 || self.first_picks_agree(alternative)) {
+            return true;
+        }
+        let outcome = if count <= Search::<1>::CAPACITY {
+            self.search(alternative, |memory| &mut memory.small_search)
+        } else if count <= Search::<8>::CAPACITY {
+            self.search(alternative, |memory| &mut memory.large_search)
+        } else {
+            Err(TooManyWays)
+        };
+        outcome.unwrap_or_else(|TooManyWays| {
+            self.reader.error = Some(EventError::new(EventErrorKind::TooAmbiguous, 0));
+            self.bound = 0;
+            false
+        })
+    }
+
+    /// A condition's field, if it has a leaf in an element. Else the walk's test was exact.
+    #[inline(always)]
+    fn scoped_field(&mut self, condition: &Condition) -> Option<FieldId> {
+        let field = self.field(condition.path);
+        self.reader.field(field).has_scoped_leaf.then_some(field)
+    }
+
+    /// An anchored condition is met by its anchor; its absence is tried under another node.
+    #[inline(always)]
+    fn may_be_absent(&self, condition: &Condition, field: FieldId) -> bool {
+        condition.allows_absence && !self.memory.anchors.has(field)
+    }
+
+    /// Whether each condition's first accepted leaf lies in or around the others' elements.
+    #[inline(always)]
+    fn first_picks_agree(&mut self, alternative: AlternativeId) -> bool {
+        let mut innermost = ScopeId::ROOT;
+        self.automaton.alternative(alternative).all(|condition| {
+            let Some(field) = self.scoped_field(condition) else { return true };
+            let Some(leaf) = self.first_accepted(condition, field) else { return false };
+            let scope = self.reader.scope_of(leaf);
+            let [old, new] = [innermost, scope].map(|id| &self.reader.scope(id).element);
+            if old.contains(&new.start) {
+                innermost = scope;
+                return true;
+            }
+            new.contains(&old.start)
+        })
+    }
+
+    #[inline(never)]
+    fn search<const WORDS: usize>(
+        &mut self,
+        alternative: AlternativeId,
+        search: fn(&mut Memory) -> &mut Search<WORDS>,
+    ) -> Result<bool, TooManyWays> {
+        search(self.memory).start(self.reader);
+        for condition in self.automaton.alternative(alternative) {
+            let Some(field) = self.scoped_field(condition) else { continue };
+            let may_be_absent = self.may_be_absent(condition, field);
+            let set = search(self.memory).add_condition(may_be_absent);
+            let mut candidates = self.memory.anchors.candidates(self.reader, field);
+            while let Some(leaf) = candidates.next(&self.memory.anchors, self.reader) {
+                let is_accepted = condition.accepts(&self.reader.leaf(leaf));
+                if is_accepted || may_be_absent {
+                    let marks = search(self.memory).marks(self.reader, self.reader.scope_of(leaf));
+                    marks.add(set, is_accepted, may_be_absent);
+                }
+            }
+        }
+        search(self.memory).succeeds(self.reader)
+    }
+}
