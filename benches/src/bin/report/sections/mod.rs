@@ -1,0 +1,74 @@
+//! The sections of the report. Each measures one claim, and returns its tables.
+
+mod arrays;
+mod command;
+mod levels;
+mod live;
+mod peers;
+mod queries;
+mod scale;
+mod scanner;
+mod shapes;
+mod spellings;
+mod threads;
+
+use anyhow::{Result, ensure};
+use shiwake_benches::Pass;
+
+use crate::options::Options;
+use crate::table::Table;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Section {
+    /// Matching, beside quamina, serde_json and simd-json
+    Peers,
+    /// The scanner alone, beside simd-json and sonic-rs
+    Scanner,
+    /// Matching on each vector level that this CPU has
+    Levels,
+    /// The same events, written in other ways
+    Spellings,
+    /// Awkward rules, and ten times as many
+    Shapes,
+    /// Arrays of 10 to 100,000 elements
+    Arrays,
+    /// Matching, compiling and memory, up to a million rules
+    Scale,
+    /// `match_batch` on one and two threads
+    Threads,
+    /// `shiwake match` on a large file, beside the library
+    Command,
+    /// Changing rules while they are in use
+    Live,
+    /// Any match, the first match, and reading a field
+    Queries,
+}
+
+impl Section {
+    pub(crate) fn run(self, options: &Options) -> Result<Vec<Table>> {
+        let table = match self {
+            Self::Scale => return scale::run(options),
+            Self::Live => return live::run(options),
+            Self::Peers => peers::run(options),
+            Self::Scanner => scanner::run(options),
+            Self::Levels => levels::run(options),
+            Self::Spellings => spellings::run(options),
+            Self::Shapes => shapes::run(options),
+            Self::Arrays => arrays::run(options),
+            Self::Threads => threads::run(options),
+            Self::Command => command::run(options),
+            Self::Queries => queries::run(options),
+        };
+        Ok(vec![table?])
+    }
+}
+
+/// The count that all of `passes` share. A wrong answer must not be reported as a fast one.
+fn agreed_count(name: &str, passes: &[Pass]) -> Result<usize> {
+    let counts: Vec<_> = passes.iter().map(|pass| pass.count).collect();
+    ensure!(
+        counts.iter().all(|&count| count == counts[0]),
+        "{name}: the match counts should be equal, but are {counts:?}"
+    );
+    Ok(counts[0])
+}
