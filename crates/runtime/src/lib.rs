@@ -22,6 +22,7 @@
 //! | ask less | [`Matcher::matches_any`], [`Matcher::first_match`] |
 //! | skip validation | [`RuleSet::trusting_matcher`] |
 //! | use all cores | [`RuleSet::match_batch`] |
+//! | match a file or a pipe | [`stream`] |
 //! | change rules while matching | [`LiveRuleSet`] |
 
 #![forbid(unsafe_code)]
@@ -30,6 +31,7 @@ mod event;
 mod live;
 mod matcher;
 mod rules;
+pub mod stream;
 mod walk;
 
 pub use live::{Change, LiveMatcher, LiveRuleSet};
