@@ -1,0 +1,111 @@
+//! The flags. Their comments are the help text.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::{Parser, Subcommand, ValueEnum};
+use shiwake_runtime::Limits;
+
+/// Match JSON events against Amazon EventBridge patterns
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done; 1 done, but something failed; 2 could not start"
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Say which rules each event matches
+    Match(MatchArgs),
+    /// Print the automaton that the rules compile to, and its memory
+    Automaton(RuleArgs),
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rules")]
+#[group(skip)]
+pub(crate) struct RuleArgs {
+    /// A JSON Lines file of rules, each {"name":…,"pattern":…}; may be repeated
+    #[arg(short = 'r', long = "rules", value_name = "FILE", required_unless_present = "patterns")]
+    pub(crate) files: Vec<PathBuf>,
+
+    /// An event pattern; may be repeated. These rules are named p1, p2, …
+    #[arg(short, long = "pattern", value_name = "PATTERN")]
+    pub(crate) patterns: Vec<String>,
+
+    /// The bus that events enter [default: the files' only bus, else "default"]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) bus: Option<String>,
+
+    /// The pattern language
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) dialect: Dialect,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct MatchArgs {
+    /// Files of events; none, or -, is standard input
+    pub(crate) events: Vec<PathBuf>,
+
+    /// How the events are laid out
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) format: Format,
+
+    /// Print one object of totals, not a line for each event
+    #[arg(long, conflicts_with = "print")]
+    pub(crate) count: bool,
+
+    /// Print the events themselves, unchanged
+    #[arg(long, value_enum, value_name = "WHICH")]
+    pub(crate) print: Option<Selection>,
+
+    /// How many threads read and match [default: all cores]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroU16>,
+
+    /// Skip validation. Only for well-formed JSON with no repeated or dotted keys
+    #[arg(long)]
+    pub(crate) trust_input: bool,
+
+    /// Refuse an event larger than this, such as 262144 or 256KiB
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Limits::default().max_bytes as u64))]
+    pub(crate) max_event_bytes: ByteSize,
+
+    /// Refuse an event nested deeper than this
+    #[arg(long, value_name = "N", default_value_t = Limits::default().max_depth)]
+    pub(crate) max_depth: usize,
+
+    #[command(flatten)]
+    pub(crate) rules: RuleArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum Dialect {
+    /// Exactly what EventBridge accepts
+    #[default]
+    Aws,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum Format {
+    /// Decide for each file, by its extension and first value
+    #[default]
+    Auto,
+    /// One event a line; a broken one spoils no other
+    Lines,
+    /// Values one after another, pretty-printed or not, or an array of them
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Selection {
+    /// Those that match at least one rule
+    Matched,
+    /// Those that are valid and match no rule
+    Unmatched,
+}

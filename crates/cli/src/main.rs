@@ -1,0 +1,38 @@
+//! The `shiwake` command. It wires the libraries to flags, files and the terminal.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod automaton;
+mod console;
+mod input;
+mod matching;
+mod progress;
+mod report;
+mod rules;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Args, Command};
+use console::Console;
+
+/// The exit status when an error keeps a command from starting. clap uses it for bad flags too.
+const COULD_NOT_START: u8 = 2;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let console = Console::new();
+    let started = match &args.command {
+        Command::Match(args) => matching::run(args, &console),
+        Command::Automaton(args) => automaton::run(args, &console),
+    };
+    match started {
+        Ok(()) => console.finish().into(),
+        Err(error) => {
+            console.fail([format!("{error:#}")]);
+            COULD_NOT_START.into()
+        }
+    }
+}

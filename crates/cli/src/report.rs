@@ -1,0 +1,147 @@
+//! What `match` writes about events. The matching threads format it, into buffers that are reused.
+
+use std::mem::take;
+
+use shiwake_runtime::stream::{Event, InvalidEvent, Position};
+use shiwake_runtime::{RuleId, RuleSet};
+
+use crate::args::Selection;
+use crate::console::Console;
+
+pub(crate) enum Report {
+    /// A line of JSON for each event.
+    Results(Names),
+    /// The events themselves.
+    Events(Selection),
+    /// Nothing until the end.
+    Totals,
+}
+
+impl Report {
+    pub(crate) fn results(rules: &RuleSet) -> Self {
+        Self::Results(Names::new(rules))
+    }
+
+    #[inline]
+    pub(crate) fn record(&self, event: Event<'_>, file: &str, batch: &mut Batch) {
+        let rules = match &event.outcome {
+            Ok(found) => found.rules(),
+            Err(invalid) => return self.record_invalid(event.number, invalid, file, batch),
+        };
+        let out = &mut batch.out;
+        match self {
+            Self::Results(names) => {
+                out.extend_from_slice(br#"{"event":"#);
+                out.extend_from_slice(itoa::Buffer::new().format(event.number).as_bytes());
+                out.extend_from_slice(br#","rules":["#);
+                for &rule in rules {
+                    out.extend_from_slice(names.with_comma(rule));
+                }
+                out.truncate(out.len() - usize::from(!rules.is_empty()));
+                out.extend_from_slice(b"]}\n");
+            }
+            Self::Events(selection) => {
+                if rules.is_empty() == (*selection == Selection::Unmatched) {
+                    out.extend_from_slice(event.bytes);
+                    out.push(b'\n');
+                }
+            }
+            Self::Totals => {
+                batch.matched += u64::from(!rules.is_empty());
+                batch.matches.extend_from_slice(rules);
+            }
+        }
+    }
+
+    #[cold]
+    fn record_invalid(&self, number: u64, invalid: &InvalidEvent, file: &str, batch: &mut Batch) {
+        batch.invalid += 1;
+        let Position { line, byte } = invalid.position();
+        if let Self::Results(_) = self {
+            let (error, file) = (quoted(&invalid.to_string()), quoted(file));
+            let members = format!(r#""error":{error},"file":{file},"line":{line},"byte":{byte}"#);
+            batch.out.extend(format!("{{\"event\":{number},{members}}}\n").as_bytes());
+        } else {
+            batch.messages.push(format!("{file}:{line}:{byte}: event {number}: {invalid}"));
+        }
+    }
+}
+
+/// What there is to say about a run of events.
+#[derive(Default)]
+pub(crate) struct Batch {
+    out: Vec<u8>,
+    messages: Vec<String>,
+    invalid: u64,
+    matched: u64,
+    matches: Vec<RuleId>,
+}
+
+impl Batch {
+    /// Writes the batch out, adds it to `totals`, and leaves it empty.
+    pub(crate) fn deliver(&mut self, console: &Console, totals: &mut Totals) {
+        if self.invalid > 0 {
+            console.fail(self.messages.drain(..));
+        }
+        console.print(&self.out);
+        self.out.clear();
+        totals.invalid += take(&mut self.invalid);
+        totals.matched += take(&mut self.matched);
+        for rule in self.matches.drain(..) {
+            totals.by_rule[rule.index()] += 1;
+        }
+    }
+}
+
+/// The figures of `--count`.
+pub(crate) struct Totals {
+    invalid: u64,
+    matched: u64,
+    by_rule: Vec<u64>,
+}
+
+impl Totals {
+    pub(crate) fn new(rules: &RuleSet) -> Self {
+        Self { invalid: 0, matched: 0, by_rule: vec![0; rules.len()] }
+    }
+
+    pub(crate) fn to_json(&self, events: u64, rules: &RuleSet) -> String {
+        let Self { invalid, matched, by_rule } = self;
+        let matches: u64 = by_rule.iter().sum();
+        let mut json = format!(
+            r#"{{"events":{events},"matched":{matched},"matches":{matches},"invalid":{invalid},"rules":{{"#
+        );
+        for (rule, count) in rules.ids().zip(by_rule) {
+            let comma = if rule.index() == 0 { "" } else { "," };
+            json += &format!("{comma}{}:{count}", quoted(rules.name(rule)));
+        }
+        json + "}}\n"
+    }
+}
+
+/// Each rule's name as a JSON string and a comma, ready to be copied.
+pub(crate) struct Names {
+    text: Vec<u8>,
+    /// Rule `i` has `text[bounds[i]..bounds[i + 1]]`.
+    bounds: Vec<usize>,
+}
+
+impl Names {
+    fn new(rules: &RuleSet) -> Self {
+        let (mut text, mut bounds) = (Vec::new(), vec![0]);
+        for rule in rules.ids() {
+            text.extend(quoted(rules.name(rule)).as_bytes());
+            text.push(b',');
+            bounds.push(text.len());
+        }
+        Self { text, bounds }
+    }
+
+    fn with_comma(&self, rule: RuleId) -> &[u8] {
+        &self.text[self.bounds[rule.index()]..self.bounds[rule.index() + 1]]
+    }
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("any string has a JSON form")
+}

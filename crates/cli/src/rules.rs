@@ -1,0 +1,40 @@
+//! From the rule flags to the compiled rules of one bus.
+
+use anyhow::{Result, anyhow, bail};
+use shiwake_config::{Config, Origin, Problems, Rule};
+use shiwake_runtime::{Builder, Dialect, RuleSet};
+
+use crate::args::{self, RuleArgs};
+use crate::console::Console;
+
+/// Reports every bad rule, and fails if there is one.
+pub(crate) fn compile(args: &RuleArgs, builder: Builder, console: &Console) -> Result<RuleSet> {
+    let mut config = Config::default();
+    for file in &args.files {
+        config.load(file);
+    }
+    let bus = args.bus.as_deref().unwrap_or_else(|| config.main_bus()).to_owned();
+    for (pattern, number) in args.patterns.iter().zip(1..) {
+        config.push(Rule {
+            name: format!("p{number}").into(),
+            pattern: pattern.as_str().into(),
+            bus: Some(bus.as_str().into()),
+            targets: None,
+            origin: Origin::CommandLine,
+        });
+    }
+
+    let dialect = match args.dialect {
+        args::Dialect::Aws => Dialect::Aws,
+    };
+    let mut buses = config.compile(&builder.dialect(dialect)).map_err(|Problems(problems)| {
+        console.fail(&problems);
+        let plural = if problems.len() == 1 { "" } else { "s" };
+        anyhow!("{} problem{plural} in the rules; nothing was run", problems.len())
+    })?;
+    match buses.remove(&bus) {
+        Some(rules) => Ok(rules),
+        None if buses.is_empty() => bail!("the rules files hold no rule"),
+        None => bail!("no rule is on bus {bus:?}; give --bus one of {:?}", buses.keys()),
+    }
+}
