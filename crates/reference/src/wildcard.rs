@@ -80,6 +80,7 @@ impl Wildcard {
 }
 
 /// Refuses wildcards if one string can fit too many of their non-empty leading parts.
+/// A part that different wildcards share counts for each of them, as in Event Ruler.
 /// It tries every string, taking as one those that fit the same parts.
 pub(crate) fn check_complexity(wildcards: &[&Wildcard]) -> Result<(), Invalid> {
     let mut seen = HashSet::new();
@@ -91,7 +92,7 @@ pub(crate) fn check_complexity(wildcards: &[&Wildcard]) -> Result<(), Invalid> {
         let each = || wildcards.iter().zip(&state);
         let parts = || each().flat_map(|(w, fitted)| fitted.iter().map(move |&length| (w, length)));
         let non_empty = parts().filter(|&(_, length)| length > 0);
-        let distinct: BTreeSet<_> = non_empty.map(|(w, length)| &w.0[..length]).collect();
+        let distinct: BTreeSet<_> = non_empty.map(|(w, length)| (&w.0, length)).collect();
         require(distinct.len() <= MAX_COMPLEXITY, "too complex a wildcard")?;
 
         let telling = parts().map(|(w, length)| w.literal_after(length));
