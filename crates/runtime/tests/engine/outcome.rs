@@ -1,0 +1,16 @@
+//! Runs cases on the engine.
+
+use shiwake_reference::cases::Outcome;
+use shiwake_runtime::RuleSet;
+
+/// What the engine makes of one pattern, compiled alone, and one event.
+pub(crate) fn of(pattern: &str, event: &str) -> Outcome {
+    let Ok(rules) = RuleSet::compile([("rule", pattern)]) else {
+        return Outcome::InvalidPattern;
+    };
+    match rules.matcher().matches(event.as_bytes()) {
+        Ok([]) => Outcome::NoMatch,
+        Ok(_) => Outcome::Match,
+        Err(_) => Outcome::InvalidEvent,
+    }
+}
