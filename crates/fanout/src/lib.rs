@@ -54,6 +54,7 @@ mod routes;
 mod setback;
 mod shipment;
 mod target;
+pub mod transform;
 mod worker;
 
 pub use async_trait::async_trait;
