@@ -15,13 +15,8 @@ pub(crate) fn compile(args: &RuleArgs, builder: Builder, console: &Console) -> R
     }
     let bus = args.bus.as_deref().unwrap_or_else(|| config.main_bus()).to_owned();
     for (pattern, number) in args.patterns.iter().zip(1..) {
-        config.push(Rule {
-            name: format!("p{number}").into(),
-            pattern: pattern.as_str().into(),
-            bus: Some(bus.as_str().into()),
-            targets: None,
-            origin: Origin::CommandLine,
-        });
+        let rule = Rule::new(&format!("p{number}"), pattern).on_bus(&bus);
+        config.push(Rule { origin: Origin::CommandLine, ..rule });
     }
 
     let dialect = match args.dialect {
@@ -34,7 +29,7 @@ pub(crate) fn compile(args: &RuleArgs, builder: Builder, console: &Console) -> R
     })?;
     match buses.remove(&bus) {
         Some(rules) => Ok(rules),
-        None if buses.is_empty() => bail!("the rules files hold no rule"),
-        None => bail!("no rule is on bus {bus:?}; give --bus one of {:?}", buses.keys()),
+        None if buses.is_empty() => bail!("the rules files hold no enabled rule"),
+        None => bail!("no enabled rule is on bus {bus:?}; give --bus one of {:?}", buses.keys()),
     }
 }

@@ -1,19 +1,20 @@
 //! Gathering rules from many places, and checking them together.
 
-use std::collections::BTreeMap;
+use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 
-use shiwake_runtime::{Builder, RuleError, RuleErrorKind, RuleSet};
+use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
-use crate::{Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, line};
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, read};
 
 /// Rules in the order they were added, and what has been found wrong so far.
 #[derive(Debug, Default)]
 pub struct Config {
     rules: Vec<Rule>,
+    buses: BTreeSet<String>,
     /// Each with the number of rules before it, which is its place in the report.
     problems: Vec<(usize, Problem)>,
 }
@@ -29,14 +30,32 @@ impl Config {
 
     /// Adds the rules of `input`, which messages will call `path`.
     pub fn read(&mut self, path: &Path, input: impl Read) {
-        if let Err(error) = self.read_lines(path.into(), BufReader::new(decode(input))) {
+        if let Err(error) = read::read(self, path.into(), decode(input)) {
             self.note_unreadable(path, error);
         }
     }
 
     /// Adds one rule.
     pub fn push(&mut self, rule: Rule) {
+        rule.check().into_iter().for_each(|problem| self.note(problem));
+        if !self.buses.contains(rule.bus()) {
+            self.buses.insert(rule.bus().into());
+        }
         self.rules.push(rule);
+    }
+
+    /// Adds a bus. One that a rule names needs no adding.
+    pub fn add_bus(&mut self, name: &str) {
+        if BusKind::of(name).is_none() {
+            let cause = Cause::BusName(name.into());
+            self.note(Problem { origin: Origin::Program, rule: None, target: None, cause });
+        }
+        self.buses.insert(name.into());
+    }
+
+    /// The buses that were added or that have rules, by name.
+    pub fn buses(&self) -> impl Iterator<Item = &str> {
+        self.buses.iter().map(String::as_str)
     }
 
     /// The rules of all buses.
@@ -51,27 +70,59 @@ impl Config {
         if buses.all(|bus| bus == first) { first } else { DEFAULT_BUS }
     }
 
-    /// Compiles the rules of each bus that has any.
+    /// Compiles the enabled rules of each bus that has any, for matching alone. Targets' secrets are
+    /// not needed for that, so a variable that is not set is no fault.
     ///
     /// # Errors
     ///
     /// Every unreadable file, bad line, invalid pattern and repeated name, on any bus.
-    pub fn compile(self, builder: &Builder) -> Result<BTreeMap<String, RuleSet>, Problems> {
-        let Self { rules, mut problems } = self;
-        let mut members = BTreeMap::<&str, Vec<usize>>::new();
-        for (index, rule) in rules.iter().enumerate() {
-            members.entry(rule.bus()).or_default().push(index);
-        }
+    pub fn compile(mut self, builder: &Builder) -> Result<BTreeMap<String, RuleSet>, Problems> {
+        self.problems.retain(|(_, problem)| !matches!(problem.cause, Cause::UnsetVariable(_)));
+        self.compile_with(builder, |_, _| ())
+    }
 
+    /// As [`compile`](Self::compile), and gives each rule a value. `value` is called for disabled
+    /// rules too, and may add problems. Each rule's targets are freed after it.
+    ///
+    /// # Errors
+    ///
+    /// Those of `compile`, variables that are not set, and what `value` added.
+    pub fn compile_with<T>(
+        self,
+        builder: &Builder,
+        mut value: impl FnMut(&Rule, &mut Vec<Problem>) -> T,
+    ) -> Result<BTreeMap<String, RuleSet<T>>, Problems> {
+        let Self { mut rules, mut problems, .. } = self;
+        let mut values = Vec::with_capacity(rules.len());
+        let mut found = Vec::new();
+        // A target that was read in part would draw a second, misleading complaint.
+        let is_of_target = |(index, problem): &(usize, Problem)| Some((*index, problem.target?));
+        let faulty: BTreeSet<_> = problems.iter().filter_map(is_of_target).collect();
+        for (index, rule) in rules.iter_mut().enumerate() {
+            values.push(Some(value(rule, &mut found)));
+            found.retain(|new| new.target.is_none_or(|target| !faulty.contains(&(index, target))));
+            problems.extend(found.drain(..).map(|problem| (index, problem)));
+            rule.targets = Vec::new();
+        }
+        problems.extend(duplicates(&rules));
+
+        let mut groups = BTreeMap::<(&str, bool), Vec<usize>>::new();
+        for (index, rule) in rules.iter().enumerate() {
+            groups.entry((rule.bus(), rule.enabled)).or_default().push(index);
+        }
         let mut buses = BTreeMap::new();
-        for (bus, indexes) in members {
-            let pairs = indexes.iter().map(|&index| (&rules[index].name, &rules[index].pattern));
-            match builder.compile(pairs) {
-                Ok(compiled) => drop(buses.insert(bus.to_owned(), compiled)),
-                Err(refused) => {
-                    let errors = refused.errors().iter();
-                    problems.extend(errors.map(|error| locate(error, &rules, &indexes)));
-                }
+        for ((bus, enabled), indexes) in groups {
+            let triples = indexes.iter().filter_map(|&index| {
+                Some((&rules[index].name, &rules[index].pattern, values[index].take()?))
+            });
+            match builder.compile_with_values(triples) {
+                Ok(compiled) if enabled => drop(buses.insert(bus.to_owned(), compiled)),
+                Ok(_) => {}
+                Err(refused) => problems.extend(refused.errors().iter().filter_map(|error| {
+                    let RuleErrorKind::Pattern(cause) = error.kind() else { return None };
+                    let index = indexes[error.index()];
+                    Some((index, rules[index].problem(Cause::Pattern(cause.clone()))))
+                })),
             }
         }
         if problems.is_empty() {
@@ -81,38 +132,30 @@ impl Config {
         Err(Problems(problems.into_iter().map(|(_, problem)| problem).collect()))
     }
 
-    fn read_lines(&mut self, path: Arc<Path>, input: impl BufRead) -> io::Result<()> {
-        for (text, number) in input.split(b'\n').zip(1..) {
-            let text = text?;
-            if text.trim_ascii().is_empty() {
-                continue;
-            }
-            let (rule, problems) =
-                line::parse(text.trim_ascii_end(), Origin::Line(path.clone(), number));
-            let place = self.rules.len();
-            self.problems.extend(problems.into_iter().map(|problem| (place, problem)));
-            self.rules.extend(rule);
-        }
-        Ok(())
+    pub(crate) fn note(&mut self, problem: Problem) {
+        self.problems.push((self.rules.len(), problem));
     }
 
     fn note_unreadable(&mut self, path: &Path, error: io::Error) {
         let origin = Origin::File(path.into());
-        let problem = Problem { origin, rule: None, cause: Cause::Unreadable(error) };
-        self.problems.push((self.rules.len(), problem));
+        self.note(Problem { origin, rule: None, target: None, cause: Cause::Unreadable(error) });
     }
 }
 
-/// Traces an error back to its rule. `indexes` lists the rules that were compiled together.
-fn locate(error: &RuleError, rules: &[Rule], indexes: &[usize]) -> (usize, Problem) {
-    let index = indexes[error.index()];
-    let rule = &rules[index];
-    let cause = match error.kind() {
-        RuleErrorKind::Pattern(error) => Cause::Pattern(error.clone()),
-        RuleErrorKind::DuplicateName { first } => Cause::DuplicateName {
-            bus: rule.bus().into(),
-            first: rules[indexes[*first]].origin.clone(),
-        },
-    };
-    (index, Problem { origin: rule.origin.clone(), rule: Some(rule.name.clone()), cause })
+/// The compiler finds repeated names too, but never sees an enabled and a disabled rule together.
+fn duplicates(rules: &[Rule]) -> impl Iterator<Item = (usize, Problem)> {
+    let mut seen = HashMap::with_capacity(rules.len());
+    rules.iter().enumerate().filter_map(move |(index, rule)| {
+        match seen.entry((rule.bus(), &*rule.name)) {
+            Entry::Vacant(entry) => {
+                entry.insert(&rule.origin);
+                None
+            }
+            Entry::Occupied(first) => {
+                let cause =
+                    Cause::DuplicateName { bus: rule.bus().into(), first: (*first.get()).clone() };
+                Some((index, rule.problem(cause)))
+            }
+        }
+    })
 }

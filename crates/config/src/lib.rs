@@ -1,7 +1,7 @@
-//! Rules as plain data, and loading them from users' files.
+//! Buses, rules and targets as plain data, and loading them from users' files.
 //!
-//! A rules file is JSON Lines, a rule a line. Loading goes on past a bad line, so that
-//! [`Config::compile`] can report every problem at once, each with its file and line.
+//! A rules file is JSON Lines, a rule a line, or a YAML or JSON document. Loading goes on past a
+//! fault, so that [`Config::compile`] can report every problem at once, with file and line.
 //!
 //! ```
 //! use shiwake_config::{Config, DEFAULT_BUS};
@@ -18,13 +18,21 @@
 
 #![forbid(unsafe_code)]
 
+mod bus;
 mod config;
-mod line;
 mod problem;
+mod read;
 mod rule;
+mod secret;
+mod settings;
+mod target;
 mod text;
 
+pub use bus::{BusKind, DEFAULT_BUS};
 pub use config::Config;
 pub use problem::{Cause, Problem, Problems};
-pub use rule::{DEFAULT_BUS, Origin, Rule};
+pub use rule::{ALL_EVENTS, Origin, Rule};
+pub use secret::Secret;
+pub use settings::*;
+pub use target::{Input, MAX_TARGETS, Options, Retry, Target};
 pub use text::decode;

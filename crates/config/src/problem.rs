@@ -18,6 +18,8 @@ pub struct Problem {
     pub origin: Origin,
     /// The rule's name, if it could be read.
     pub rule: Option<Box<str>>,
+    /// The target's place in the rule, from 0. It displays from 1.
+    pub target: Option<usize>,
     /// What is wrong.
     pub cause: Cause,
 }
@@ -39,18 +41,21 @@ pub enum Cause {
         /// The byte of the line, from 1.
         byte: usize,
     },
-    /// A key that rules do not have.
-    #[error("unknown key {key:?}; {}", advice(*suggestion))]
+    /// The document is not JSON or YAML, or not of the right shape.
+    #[error("{0}")]
+    Document(String),
+    /// A key that has no meaning in its place.
+    #[error("unknown key {key:?}; {}", advice(key, "the keys here", known))]
     UnknownKey {
         /// The key as written.
         key: String,
-        /// The known key that it resembles.
-        suggestion: Option<&'static str>,
+        /// The keys that could be there.
+        known: Vec<String>,
     },
-    /// A key that the line has twice.
+    /// A key that one object has twice.
     #[error("the key {0:?} is given twice")]
     RepeatedKey(&'static str),
-    /// A key that every rule needs.
+    /// A key that is needed.
     #[error("the key {0:?} is missing")]
     MissingKey(&'static str),
     /// A value of the wrong kind.
@@ -61,6 +66,49 @@ pub enum Cause {
         /// What it should have been.
         expected: &'static str,
     },
+    /// Two keys that exclude each other.
+    #[error("give {0:?} or {1:?}, not both")]
+    Conflict(&'static str, &'static str),
+    /// A target's section that could not be read.
+    #[error("{key}: {message}")]
+    Setting {
+        /// The section.
+        key: &'static str,
+        /// What is wrong in it.
+        message: String,
+    },
+    /// A `${` that does not start a variable.
+    #[error("${{ must be followed by a variable's name and }}; write $${{ for the text itself")]
+    BadVariable,
+    /// An environment variable that a target needs.
+    #[error("the environment variable {0} is not set, or is not Unicode")]
+    UnsetVariable(Box<str>),
+    /// A name that no bus can have.
+    #[error(
+        "{0:?} cannot name a bus: use up to 256 letters, digits, '.', '-' and '_', not starting \
+         with \"aws.\", or aws.partner/PARTNER/NAME"
+    )]
+    BusName(Box<str>),
+    /// A bus that does not exist.
+    #[error("there is no bus {name:?}; {}", advice(name, "the buses", known))]
+    UnknownBus {
+        /// The name as written.
+        name: Box<str>,
+        /// The buses that there are.
+        known: Vec<String>,
+    },
+    /// More targets than a rule can have.
+    #[error("a rule can have 5 targets, and this has {0}; give a second rule the same pattern")]
+    TooManyTargets(usize),
+    /// Two targets of a rule have one id.
+    #[error(r#"it has the same id as target {}; give each its own "id""#, first + 1)]
+    DuplicateTarget {
+        /// The earlier one's place, from 0.
+        first: usize,
+    },
+    /// A target that cannot be delivered to.
+    #[error("{0}")]
+    Target(String),
     /// The pattern is invalid.
     #[error("{0}")]
     Pattern(PatternError),
@@ -74,11 +122,27 @@ pub enum Cause {
     },
 }
 
-fn advice(suggestion: Option<&str>) -> String {
-    match suggestion {
-        Some(key) => format!("did you mean {key:?}?"),
-        None => format!("a rule's keys are {:?}", crate::line::KEYS),
+fn advice(word: &str, what: &str, known: &[String]) -> String {
+    match suggest(word, known.iter().map(String::as_str)) {
+        Some(near) => format!("did you mean {near:?}?"),
+        None => format!("{what} are {known:?}"),
     }
+}
+
+/// The known word that `word` misspells, or else contains, as AWS's `EventBusName` does `bus`.
+pub(crate) fn suggest<'a>(
+    word: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Option<&'a str> {
+    const CLOSE_ENOUGH: f64 = 0.6;
+    const LONGEST_WORD: usize = 256;
+    let word = word.chars().take(LONGEST_WORD).collect::<String>().to_lowercase();
+    let scored =
+        known.clone().map(|known| (strsim::normalized_damerau_levenshtein(&word, known), known));
+    let closest =
+        scored.filter(|(score, _)| *score >= CLOSE_ENOUGH).max_by(|a, b| a.0.total_cmp(&b.0));
+    let contained = || known.filter_map(|known| Some((word.find(known)?, known))).min();
+    closest.map(|(_, known)| known).or_else(|| contained().map(|(_, known)| known))
 }
 
 impl fmt::Display for Problem {
@@ -86,6 +150,9 @@ impl fmt::Display for Problem {
         write!(f, "{}: ", self.origin)?;
         if let Some(rule) = &self.rule {
             write!(f, "rule {rule:?}: ")?;
+        }
+        if let Some(index) = self.target {
+            write!(f, "target {}: ", index + 1)?;
         }
         write!(f, "{}", self.cause)
     }

@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
+use crate::{BusKind, Cause, DEFAULT_BUS, MAX_TARGETS, Options, Problem, Retry, Target};
 
-/// The bus of a rule that names none.
-pub const DEFAULT_BUS: &str = "default";
+/// The pattern of a rule that takes every event. EventBridge refuses `{}`, so it asks that one field
+/// either be there or not.
+pub const ALL_EVENTS: &str = r#"{"$or":[{"*":[{"exists":false}]},{"*":[{"exists":true}]}]}"#;
 
 /// A rule whose pattern has not been checked yet.
 #[derive(Clone, Debug)]
@@ -18,17 +19,85 @@ pub struct Rule {
     pub pattern: Box<str>,
     /// The bus, if the rule names one.
     pub bus: Option<Box<str>>,
-    /// The JSON array of targets, if the rule has one. Its elements are not looked at.
-    pub targets: Option<Box<RawValue>>,
+    /// A disabled rule is checked, and matches nothing.
+    pub enabled: bool,
+    /// Five at most.
+    pub targets: Vec<Target>,
     /// Where the rule was written.
     pub origin: Origin,
 }
 
 impl Rule {
+    /// An enabled rule on the default bus, with no target.
+    pub fn new(name: &str, pattern: &str) -> Self {
+        let (name, pattern) = (name.into(), pattern.into());
+        Self {
+            name,
+            pattern,
+            bus: None,
+            enabled: true,
+            targets: Vec::new(),
+            origin: Origin::Program,
+        }
+    }
+
+    /// Moves the rule to a bus.
+    pub fn on_bus(self, bus: &str) -> Self {
+        Self { bus: Some(bus.into()), ..self }
+    }
+
+    /// Adds a target with default options.
+    pub fn to(mut self, address: &str) -> Self {
+        self.targets.push(Target::new(address));
+        self
+    }
+
     /// The bus that the rule is on.
     pub fn bus(&self) -> &str {
         self.bus.as_deref().unwrap_or(DEFAULT_BUS)
     }
+
+    /// A fault of the rule as a whole.
+    pub fn problem(&self, cause: Cause) -> Problem {
+        Problem { origin: self.origin.clone(), rule: Some(self.name.clone()), target: None, cause }
+    }
+
+    /// A fault of one of its targets.
+    pub fn target_problem(&self, index: usize, cause: Cause) -> Problem {
+        let origin = match (&self.origin, self.targets[index].line) {
+            (Origin::Line(path, _), Some(line)) => Origin::Line(path.clone(), line.into()),
+            (origin, _) => origin.clone(),
+        };
+        Problem { origin, target: Some(index), ..self.problem(cause) }
+    }
+
+    /// What is wrong with it, leaving aside its pattern and what its targets' addresses mean.
+    pub fn check(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if BusKind::of(self.bus()).is_none() {
+            problems.push(self.problem(Cause::BusName(self.bus().into())));
+        }
+        if self.targets.len() > MAX_TARGETS {
+            problems.push(self.problem(Cause::TooManyTargets(self.targets.len())));
+            return problems;
+        }
+        for (index, target) in self.targets.iter().enumerate() {
+            let first = self.targets[..index].iter().position(|other| other.id == target.id);
+            let causes = first.map(|first| Cause::DuplicateTarget { first }).into_iter();
+            let causes = causes.chain(check_retry(target.options()));
+            problems.extend(causes.map(|cause| self.target_problem(index, cause)));
+        }
+        problems
+    }
+}
+
+fn check_retry(options: &Options) -> Option<Cause> {
+    let Retry { max_retries, max_age_seconds } = options.retry?;
+    if max_retries.is_some_and(|retries| !Retry::RETRIES.contains(&retries)) {
+        return Some(Cause::WrongValue { key: "max_retries", expected: "from 0 to 185" });
+    }
+    let is_wrong = max_age_seconds.is_some_and(|age| !Retry::AGES.contains(&age));
+    is_wrong.then_some(Cause::WrongValue { key: "max_age_seconds", expected: "from 60 to 86400" })
 }
 
 /// Where something was written.
@@ -40,6 +109,8 @@ pub enum Origin {
     File(Arc<Path>),
     /// An argument of the program.
     CommandLine,
+    /// A call in a program.
+    Program,
 }
 
 impl fmt::Display for Origin {
@@ -48,6 +119,7 @@ impl fmt::Display for Origin {
             Self::Line(path, line) => write!(f, "{}:{line}", path.display()),
             Self::File(path) => write!(f, "{}", path.display()),
             Self::CommandLine => f.write_str("command line"),
+            Self::Program => f.write_str("in code"),
         }
     }
 }

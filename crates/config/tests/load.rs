@@ -24,7 +24,7 @@ fn a_pattern_passes_on_as_it_was_written() {
     let [rule] = config.rules() else { panic!("not one rule") };
     assert_eq!((&*rule.name, rule.bus()), ("a", "default"));
     assert_eq!(&*rule.pattern, r#"{"a":[1.50], "a":[1e2]}"#);
-    assert_eq!(rule.targets.as_ref().unwrap().get(), r#"[{"to":"stdout:"}]"#);
+    assert_eq!(&*rule.targets[0].to, "stdout:");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn each_fault_of_a_line_has_its_message() {
         ),
         (br#"{"name":"x","EventPattern":"{}"}"#, r#"did you mean "pattern"?"#),
         (br#"{"name":"x","pattern":{"a":[1]},"EventBusName":"b"}"#, r#"did you mean "bus"?"#),
-        (br#"{"name":"x","pattern":{"a":[1]},"colour":1}"#, r#"a rule's keys are ["name", "#),
+        (br#"{"name":"x","pattern":{"a":[1]},"colour":1}"#, r#"the keys here are ["name", "#),
         (br#"{"pattern":{"a":[1]}}"#, r#"r:1: the key "name" is missing"#),
         (br#"{"name":"x"}"#, r#"rule "x": the key "pattern" is missing"#),
         (br#"{"name":"x","name":"y","pattern":{"a":[1]}}"#, r#""name" is given twice"#),

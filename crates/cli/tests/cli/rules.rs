@@ -23,14 +23,17 @@ fn events_enter_one_bus() {
         assert!(sandbox.run(&format!("match {flags}")).quiet(0).contains(rules), "{flags}");
     }
     let refusal = sandbox.run("match -r shop --bus shpo").refusal();
-    assert_eq!(refusal, "shiwake: no rule is on bus \"shpo\"; give --bus one of [\"shop\"]\n");
+    assert_eq!(
+        refusal,
+        "shiwake: no enabled rule is on bus \"shpo\"; give --bus one of [\"shop\"]\n"
+    );
 }
 
 #[test]
 fn there_must_be_a_rule() {
     let sandbox = Sandbox::new().with("empty", "\n");
     assert!(sandbox.run("match").refusal().contains("--rules"));
-    assert!(sandbox.run("match -r empty").refusal().contains("no rule"));
+    assert!(sandbox.run("match -r empty").refusal().contains("no enabled rule"));
 }
 
 #[test]

@@ -1,0 +1,39 @@
+//! The names of buses.
+
+/// The bus of a rule that names none. It always exists.
+pub const DEFAULT_BUS: &str = "default";
+
+/// What a bus's name says about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BusKind {
+    /// [`DEFAULT_BUS`].
+    Default,
+    /// One of the user's own.
+    Custom,
+    /// `aws.partner/PARTNER/…`, which takes the events of the source of the same name.
+    Partner,
+}
+
+impl BusKind {
+    /// `None` if no bus can have this name.
+    ///
+    /// ```
+    /// # use shiwake_config::BusKind;
+    /// assert_eq!(BusKind::of("aws.partner/example.com/orders"), Some(BusKind::Partner));
+    /// assert_eq!(BusKind::of("orders/eu"), None);
+    /// ```
+    pub fn of(name: &str) -> Option<Self> {
+        let is_plain = |part: &str| {
+            let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+            !part.is_empty() && part.bytes().all(is_allowed)
+        };
+        match name.strip_prefix("aws.partner/") {
+            _ if name.len() > 256 => None,
+            Some(rest) => {
+                (rest.contains('/') && rest.split('/').all(is_plain)).then_some(Self::Partner)
+            }
+            None if name == DEFAULT_BUS => Some(Self::Default),
+            None => (is_plain(name) && !name.starts_with("aws.")).then_some(Self::Custom),
+        }
+    }
+}
