@@ -48,6 +48,7 @@ mod message;
 mod prepare;
 mod queue;
 mod record;
+pub mod remote;
 mod retry;
 mod route;
 mod routes;

@@ -1,0 +1,48 @@
+//! What kind of place a target's `to` names.
+
+use super::{Arn, SettingsError};
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only Kafka's client reads these"))]
+pub(super) enum Address<'a> {
+    /// Not checked beyond its scheme: that costs too much to do for every slot.
+    Http(&'a str),
+    Aws(Arn<'a>),
+    Kafka {
+        brokers: &'a str,
+        topic: &'a str,
+    },
+    LocalBus,
+    /// A file, or a program's own target.
+    Other,
+}
+
+impl<'a> Address<'a> {
+    pub(super) fn parse(to: &'a str) -> Result<Self, SettingsError> {
+        let (scheme, rest) = to.split_once(':').unwrap_or_default();
+        let is = |name: &str| scheme.eq_ignore_ascii_case(name);
+        match scheme {
+            "arn" => Arn::parse(to).map(Self::Aws),
+            "bus" => Ok(Self::LocalBus),
+            _ if is("http") || is("https") => Ok(Self::Http(to)),
+            _ if is("kafka") => Self::kafka(rest),
+            _ => Ok(Self::Other),
+        }
+        .map_err(|cause| SettingsError::new("to", cause))
+    }
+
+    fn kafka(rest: &'a str) -> Result<Self, String> {
+        let parts = rest.strip_prefix("//").and_then(|rest| rest.split_once('/'));
+        let (brokers, topic) = parts
+            .filter(|(brokers, _)| brokers.split(',').all(|broker| !broker.is_empty()))
+            .ok_or("expected kafka://BROKERS/TOPIC, with commas between the brokers")?;
+        if rest.contains('@') {
+            return Err("Kafka's credentials go in kafka.properties".into());
+        }
+        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if matches!(topic, "" | "." | "..") || topic.len() > 249 || !topic.bytes().all(is_legal) {
+            return Err("a topic's name is 1 to 249 letters, digits, \".\", \"_\" and \"-\"".into());
+        }
+        Ok(Self::Kafka { brokers, topic })
+    }
+}

@@ -1,0 +1,79 @@
+//! The ARNs of the AWS resources that can be targets.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Service {
+    Lambda,
+    Sqs,
+    Sns,
+    StepFunctions,
+    Kinesis,
+    Firehose,
+    Logs,
+    Bus,
+}
+
+/// Each service's name in an ARN, and what comes before the name of its resource.
+const SERVICES: [(&str, &str, Service); 8] = [
+    ("lambda", "function:", Service::Lambda),
+    ("sqs", "", Service::Sqs),
+    ("sns", "", Service::Sns),
+    ("states", "stateMachine:", Service::StepFunctions),
+    ("kinesis", "stream/", Service::Kinesis),
+    ("firehose", "deliverystream/", Service::Firehose),
+    ("logs", "log-group:", Service::Logs),
+    ("events", "event-bus/", Service::Bus),
+];
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "aws"), expect(dead_code, reason = "only AWS's clients read these"))]
+pub(super) struct Arn<'a> {
+    pub(super) text: &'a str,
+    pub(super) partition: &'a str,
+    pub(super) service: Service,
+    pub(super) region: &'a str,
+    pub(super) account: &'a str,
+    pub(super) name: &'a str,
+}
+
+impl<'a> Arn<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, String> {
+        let mut parts = text.splitn(6, ':');
+        let ["arn", partition, service, region, account, resource] =
+            std::array::from_fn(|_| parts.next().unwrap_or_default())
+        else {
+            return Err("expected arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE".into());
+        };
+        if service == "events" && resource.starts_with("api-destination/") {
+            return Err("give an API destination as its URL, with an http.connection".into());
+        }
+        let Some(&(id, prefix, service)) = SERVICES.iter().find(|(id, ..)| *id == service) else {
+            let known = SERVICES.map(|(id, ..)| id).join(", ");
+            return Err(format!("the service {service:?} cannot be a target; these can: {known}"));
+        };
+        let mut name = resource.strip_prefix(prefix).unwrap_or_default();
+        if service == Service::Logs {
+            // AWS's own replies end a group's ARN so.
+            name = name.strip_suffix(":*").unwrap_or(name);
+        }
+        // The region becomes part of a host's name.
+        let is_label = |text: &str| {
+            !text.is_empty()
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        };
+        let is_account = account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit());
+        let takes_qualifier = matches!(service, Service::Lambda | Service::StepFunctions);
+        let is_name = !name.is_empty()
+            && !name.contains(char::is_whitespace)
+            && (takes_qualifier || !name.contains(':'));
+        if !(is_label(partition) && is_label(region) && is_account && is_name) {
+            return Err(format!(
+                "expected arn:aws:{id}:REGION:ACCOUNT:{prefix}NAME, with 12 digits for the account"
+            ));
+        }
+        Ok(Self { text, partition, service, region, account, name })
+    }
+
+    pub(super) fn is_fifo(&self) -> bool {
+        matches!(self.service, Service::Sqs | Service::Sns) && self.name.ends_with(".fifo")
+    }
+}

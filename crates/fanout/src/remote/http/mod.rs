@@ -1,0 +1,96 @@
+//! URLs and API destinations: one request for each event.
+
+mod clients;
+mod headers;
+mod oauth;
+mod reach;
+mod reply;
+mod request;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest::StatusCode;
+use reqwest::header::AUTHORIZATION;
+use shiwake_config::HttpSettings;
+
+use super::SettingsError;
+use crate::{BatchLimits, Failure, Message, Outcomes, Target};
+pub(super) use clients::Clients;
+use oauth::Tokens;
+use request::Blueprint;
+pub(super) use request::{check_parameters, parse_url};
+
+const DEFAULT_TIMEOUT_SECONDS: u16 = 5;
+const DEFAULT_CONCURRENCY: u16 = 64;
+/// EventBridge's default for an API destination.
+const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(300).unwrap();
+
+struct Http {
+    clients: Arc<Clients>,
+    blueprint: Blueprint,
+    tokens: Option<Tokens>,
+    timeout: Duration,
+    limits: BatchLimits,
+}
+
+pub(super) fn connect(
+    url: &str,
+    settings: Option<&HttpSettings>,
+    clients: &Arc<Clients>,
+) -> Result<Arc<dyn Target>, SettingsError> {
+    let defaults = HttpSettings::default();
+    let settings = settings.unwrap_or(&defaults);
+    let url = parse_url("to", url)?;
+    clients.check("to", &url)?;
+    let oauth = settings.connection.as_ref().and_then(|connection| connection.oauth.as_ref());
+    let seconds = settings.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, u16::from);
+    Ok(Arc::new(Http {
+        clients: clients.clone(),
+        blueprint: Blueprint::new(url, settings)?,
+        tokens: oauth.map(|oauth| Tokens::new(oauth, clients)).transpose()?,
+        timeout: Duration::from_secs(seconds.into()),
+        limits: BatchLimits {
+            messages: 1,
+            concurrency: settings.concurrency.map_or(DEFAULT_CONCURRENCY, u16::from).into(),
+            rate: settings.connection.is_some().then_some(DEFAULT_RATE),
+            ..BatchLimits::default()
+        },
+    }))
+}
+
+impl Http {
+    async fn post(&self, message: &Message<'_>) -> Result<(), Failure> {
+        let mut request = self.blueprint.fill(message)?;
+        let mut bearer = None;
+        if let Some(tokens) = &self.tokens {
+            let token = tokens.get(&self.clients, self.timeout).await?;
+            request.headers_mut().insert(AUTHORIZATION, token.clone());
+            bearer = Some((tokens, token));
+        }
+        let response = self.clients.execute(request, self.timeout).await?;
+        if let Some((tokens, token)) = bearer
+            && let StatusCode::UNAUTHORIZED | StatusCode::PROXY_AUTHENTICATION_REQUIRED =
+                response.status()
+        {
+            tokens.discard(&token).await;
+        }
+        let verdict = reply::judge(&response);
+        // Reading to the end frees the connection for the next request. The status has decided.
+        _ = reply::read(response).await;
+        verdict
+    }
+}
+
+#[async_trait]
+impl Target for Http {
+    fn limits(&self) -> BatchLimits {
+        self.limits
+    }
+
+    async fn send(&self, batch: &[Message<'_>]) -> Outcomes {
+        self.post(&batch[0]).await.into()
+    }
+}
