@@ -6,17 +6,24 @@
 
 use std::hint::select_unpredictable;
 
-use crate::bits::SparseMasks;
-use crate::document::Entry;
+use crate::bits::{BLOCK, CHUNK};
+use crate::grammar::Tokens;
+use crate::tape::Entry;
 
-/// What the pass needs to know of a block that has brackets.
+/// The items and colons of the text before one block.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct BracketBlock {
-    pub(crate) items: u64,
-    pub(crate) colons: u64,
-    pub(crate) items_before: u32,
-    pub(crate) colons_before: u32,
-    pub(crate) offset: usize,
+pub(crate) struct Counts {
+    pub(crate) items: u32,
+    pub(crate) colons: u32,
+}
+
+/// The brackets of a chunk.
+pub(crate) struct Brackets<'a> {
+    /// The text from the chunk's start.
+    pub(crate) text: &'a [u8],
+    pub(crate) tokens: &'a Tokens,
+    pub(crate) occupied: u64,
+    pub(crate) before: &'a [Counts; CHUNK],
 }
 
 /// A container that is not closed yet.
@@ -30,7 +37,7 @@ pub(crate) struct Open {
 /// The state of the pass after a bracket.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Nesting {
-    pub(crate) depth: usize,
+    pub(crate) depth: u32,
     /// Items and colons up to and including that bracket.
     pub(crate) items: u32,
     colons: u32,
@@ -41,6 +48,7 @@ pub(crate) enum Stop {
     /// It ran out of brackets, inside the root object or just after it.
     End,
     Malformed,
+    /// At this offset in the chunk.
     TooDeep {
         offset: usize,
     },
@@ -52,23 +60,23 @@ impl Nesting {
     #[inline(always)]
     pub(crate) fn pair<const VALIDATE: bool>(
         &mut self,
-        text: &[u8],
-        (blocks, len): (&mut SparseMasks<BracketBlock>, usize),
-        (stack, max_depth): (&mut [Open], usize),
+        Brackets { text, tokens, occupied, before }: Brackets<'_>,
+        (stack, max_depth): (&mut [Open], u32),
         tape: &mut [Entry],
     ) -> Stop {
         let mut state = *self;
         let mut faults = 0;
-        let mut brackets = blocks.bits(len);
-        while let Some((mask, block)) = brackets.next() {
-            let offset = block.offset + mask.trailing_zeros() as usize;
+        let mut brackets = tokens.brackets.bits(occupied);
+        while let Some((block, mask)) = brackets.next() {
+            let offset = block * BLOCK + mask.trailing_zeros() as usize;
             let byte = u32::from(text[offset]);
             let opens = byte & 2 != 0;
-            let so_far = mask ^ (mask - 1);
-            let items = block.items_before + (block.items & so_far).count_ones();
-            let [parent, child] = &mut stack[state.depth..state.depth + 2] else { unreachable!() };
+            let so_far = mask ^ mask.wrapping_sub(1);
+            let items = before[block].items + (tokens.items[block] & so_far).count_ones();
+            let depth = state.depth as usize;
+            let [parent, child] = &mut stack[depth..depth + 2] else { unreachable!() };
             if VALIDATE {
-                let colons = block.colons_before + (block.colons & so_far).count_ones();
+                let colons = before[block].colons + (tokens.colons[block] & so_far).count_ones();
                 let keys =
                     select_unpredictable(parent.opener == u32::from(b'{'), items - state.items, 0);
                 faults |= keys ^ (colons - state.colons);
@@ -80,8 +88,9 @@ impl Nesting {
             // are overwritten before they are read.
             let last_item = items - 1;
             *child = Open { item: last_item, opener: byte };
-            tape[parent.item as usize].descendants = last_item - parent.item;
-            state.depth = state.depth.wrapping_add((byte & 2) as usize).wrapping_sub(1);
+            let [_, descendants] = &mut tape[parent.item as usize];
+            *descendants = last_item - parent.item;
+            state.depth = state.depth.wrapping_add(byte & 2).wrapping_sub(1);
             if state.depth.wrapping_sub(1) >= max_depth {
                 if state.depth > 0 {
                     return Stop::TooDeep { offset };

@@ -1,26 +1,9 @@
 //! A scanned text, read by item numbers and offsets. [`Value`] is the friendlier view.
-//!
-//! The tape has an entry for each item, in the order of the text. A container's children come right
-//! after it, and each child's count of descendants leads to the next:
-//!
-//! ```text
-//! text          {"a":[1,{"b":2}],"c":3}
-//! item          01    2 34       5
-//! descendants   53    0 10       0
-//! ```
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x32};
 
 use crate::text::Text;
 use crate::{EventError, Scanner, Value};
-
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(8))]
-pub(crate) struct Entry {
-    /// The offset of a member's key, or of an element.
-    pub(crate) start: u32,
-    pub(crate) descendants: u32,
-}
 
 /// The root, a member of an object, or an element of an array. Items are numbered in text order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,13 +88,15 @@ impl<'a> Document<'a> {
     /// [`end`](Self::end).
     #[inline]
     pub fn skip(&self, item: Item) -> Item {
-        Item(item.0 + 1 + self.scanner.tape[item.0 as usize].descendants)
+        let [_, descendants] = self.scanner.tape[item.0 as usize];
+        Item(item.0 + 1 + descendants)
     }
 
     /// The offset of a member's key, or of an element.
     #[inline]
     pub fn start(&self, item: Item) -> usize {
-        self.scanner.tape[item.0 as usize].start as usize
+        let [start, _] = self.scanner.tape[item.0 as usize];
+        start as usize
     }
 
     /// A member's key.

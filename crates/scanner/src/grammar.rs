@@ -1,4 +1,4 @@
-//! Checks that each token of a block may follow the one before it, with no loop over tokens.
+//! Checks that each token may follow the one before it, with no loop over tokens.
 //!
 //! An *item* is a member of an object or an element of an array. With `next` for the first token
 //! after each bit of a mask:
@@ -9,24 +9,34 @@
 //!
 //! What remains depends on the enclosing bracket, and `brackets` checks it by counting.
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::prelude::*;
 
-use crate::Isa;
-use crate::bits::{Carry, equal, merge_brackets};
+use crate::bits::{Bits, Carry, Column, LANES, occupied};
+use crate::classes::Classes;
 use crate::strings::StringState;
 
-/// The tokens of one block that later passes need.
+/// The tokens of one chunk that later passes need.
+#[derive(Debug, Default)]
 pub(crate) struct Tokens {
-    pub(crate) items: u64,
-    pub(crate) colons: u64,
-    pub(crate) brackets: u64,
+    pub(crate) items: Column,
+    pub(crate) colons: Column,
+    pub(crate) brackets: Column,
     /// The first bytes of numbers and literals.
+    pub(crate) scalars: Column,
+    pub(crate) in_strings: Column,
+    pub(crate) escapes: Column,
+}
+
+/// A bit for each block of the chunk that has such a token, or a fault.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Occupied {
+    pub(crate) brackets: u64,
     pub(crate) scalars: u64,
-    /// Nonzero if the block breaks the grammar.
+    pub(crate) escapes: u64,
     pub(crate) faults: u64,
 }
 
-/// The state of the grammar at a boundary between blocks.
+/// The state of the grammar at a boundary between groups.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grammar {
     strings: StringState,
@@ -55,39 +65,52 @@ impl Grammar {
         self.value_due.0 != 0
     }
 
-    /// Steps over one block. Without `VALIDATE`, it finds only items and brackets.
+    /// Steps over the `blocks` of a chunk. Without `VALIDATE`, it finds only items and brackets.
     #[inline(always)]
     pub(crate) fn step<S: Simd, const VALIDATE: bool>(
         &mut self,
-        isa: Isa,
-        block: u8x64<S>,
-    ) -> Tokens {
-        let strings = self.strings.step::<S, VALIDATE>(isa, block);
-        let outside = !strings.inside;
-        let openers = equal(merge_brackets(block), b'{') & outside;
-        let closers = equal(merge_brackets(block), b'}') & outside;
-        let commas = equal(block, b',') & outside;
-        let spaces = block.simd_le(b' ').to_bitmask() & outside;
-        let brackets = openers | closers;
-        let items = self.item_due.next(openers | commas, spaces) & !closers;
-        if !VALIDATE {
-            return Tokens { items, brackets, colons: 0, scalars: 0, faults: 0 };
+        simd: S,
+        (classes, blocks): (&Classes, usize),
+        tokens: &mut Tokens,
+    ) -> Occupied {
+        let mut found = Occupied::default();
+        let mut faults = Bits::splat(simd, 0);
+        for first in (0..blocks.div_ceil(LANES)).map(|group| group * LANES) {
+            let strings = self
+                .strings
+                .step(classes.quotes.load(simd, first), classes.backslashes.load(simd, first));
+            let outside = !strings.inside;
+            let openers = classes.openers.load(simd, first) & outside;
+            let closers = classes.closers.load(simd, first) & outside;
+            let commas = classes.commas.load(simd, first) & outside;
+            let spaces = classes.spaces.load(simd, first) & outside;
+            let brackets = openers | closers;
+            let items = self.item_due.next(openers | commas, spaces) & !closers;
+            tokens.items.store(first, items);
+            tokens.brackets.store(first, brackets);
+            found.brackets |= occupied(brackets) << first;
+            if !VALIDATE {
+                continue;
+            }
+
+            let colons = classes.colons.load(simd, first) & outside;
+            let separators = commas | colons;
+            let scalar_bytes = outside & !(strings.quotes | brackets | separators | spaces);
+            let scalars = scalar_bytes & !self.scalar.after(scalar_bytes);
+            let opening_quotes = strings.quotes & strings.inside;
+            let starts = openers | opening_quotes | scalars;
+            let due = items | self.value_due.next(separators, spaces);
+            let key_ends = self.key.past(items & opening_quotes, strings.inside);
+            let stray_colons = colons & !self.colon_allowed.next(key_ends, spaces);
+            faults |= (starts ^ due) | stray_colons;
+
+            tokens.colons.store(first, colons);
+            tokens.scalars.store(first, scalars);
+            tokens.in_strings.store(first, strings.inside);
+            tokens.escapes.store(first, strings.escapes);
+            found.scalars |= occupied(scalars) << first;
+            found.escapes |= occupied(strings.escapes) << first;
         }
-
-        let colons = equal(block, b':') & outside;
-        let separators = commas | colons;
-        let scalar_bytes = outside & !(strings.quotes | brackets | separators | spaces);
-        let scalars = scalar_bytes & !self.scalar.after(scalar_bytes);
-        let opening_quotes = strings.quotes & strings.inside;
-        let starts = openers | opening_quotes | scalars;
-        let due = items | self.value_due.next(separators, spaces);
-
-        let (sum, carry) = strings.inside.overflowing_add((items & opening_quotes) | self.key.0);
-        self.key.0 = u64::from(carry);
-        let key_ends = sum & outside;
-        let stray_colons = colons & !self.colon_allowed.next(key_ends, spaces);
-
-        let faults = strings.faults | (starts ^ due) | stray_colons;
-        Tokens { items, colons, brackets, scalars, faults }
+        Occupied { faults: occupied(faults), ..found }
     }
 }

@@ -19,6 +19,7 @@
 
 mod bits;
 mod brackets;
+mod classes;
 mod document;
 mod error;
 mod grammar;
@@ -27,6 +28,7 @@ mod scalars;
 mod scanner;
 mod split;
 mod strings;
+mod tape;
 mod text;
 mod unescape;
 mod value;

@@ -33,11 +33,10 @@ pub(crate) fn is_scalar<S: Simd>(simd: S, text: Text<'_>, at: usize) -> bool {
     let point = !integer & (integer + 1) & bytes.simd_eq(b'.').to_bitmask() & before_digit;
     let number_len = (integer | point).trailing_ones() as usize;
 
-    let head = u64::from_le_bytes(*text.window(at));
-    let is_false = head << 24 == u64::from_le_bytes(*b"\0\0\0false");
-    let is_literal = is_false
-        | (head as u32 == u32::from_le_bytes(*b"true"))
-        | (head as u32 == u32::from_le_bytes(*b"null"));
+    let head = u32::from_le_bytes(*window.first_chunk().expect("the window is longer"));
+    let is_false = (head == u32::from_le_bytes(*b"fals")) & (window[4] == b'e');
+    let is_literal =
+        is_false | (head == u32::from_le_bytes(*b"true")) | (head == u32::from_le_bytes(*b"null"));
 
     let len = select_unpredictable(starts_number, number_len, 4 + usize::from(is_false));
     // A number that fills the window wraps round to its own first byte, which ends nothing.

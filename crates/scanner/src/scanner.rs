@@ -1,20 +1,21 @@
-//! Runs the three passes over each chunk of a text: blocks, brackets, scalars.
+//! Runs the passes over each chunk of a text: classes, grammar, scalars, tape, brackets.
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
-use crate::bits::{BLOCK, CHUNK, SparseMasks};
-use crate::brackets::{BracketBlock, Nesting, Open, Stop};
-use crate::document::{Document, Entry};
-use crate::grammar::Grammar;
+use crate::bits::{BLOCK, CHUNK, LANES};
+use crate::brackets::{Brackets, Counts, Nesting, Open, Stop};
+use crate::classes::Classes;
+use crate::document::Document;
+use crate::grammar::{Grammar, Occupied, Tokens};
 use crate::isa::prefetch;
 use crate::scalars::is_scalar;
+use crate::strings::{bad_controls, bad_escapes};
+use crate::tape::{Entry, record_items};
 use crate::text::{Tail, Text};
 use crate::{EventError, EventErrorKind, Isa};
 
 /// Offsets are kept in 32 bits.
 const LARGEST_TEXT: usize = i32::MAX as usize;
-/// How far ahead to ask for memory. Past the end of one event there usually lies the next.
-const PREFETCH_BYTES: usize = 1024;
 
 /// Bounds on one text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,18 +41,23 @@ pub struct Scanner {
     /// One entry for each item so far, in the order of the text, then spare room.
     pub(crate) tape: Vec<Entry>,
     stack: Vec<Open>,
-    brackets: Box<SparseMasks<BracketBlock>>,
-    /// Each mask's note is the offset of its block.
-    scalars: Box<SparseMasks<usize>>,
+    chunk: Box<Chunk>,
     progress: Progress,
+}
+
+/// What the passes over one chunk share.
+#[derive(Debug)]
+struct Chunk {
+    classes: Classes,
+    tokens: Tokens,
+    before: [Counts; CHUNK],
 }
 
 /// How far the scan of the current text has come.
 #[derive(Clone, Copy, Debug)]
 struct Progress {
     blocks: usize,
-    items: u32,
-    colons: u32,
+    counts: Counts,
     non_ascii: bool,
     grammar: Grammar,
     nesting: Nesting,
@@ -60,7 +66,7 @@ struct Progress {
 impl Progress {
     fn new() -> Self {
         let (grammar, nesting) = (Grammar::new(), Nesting::default());
-        Self { blocks: 0, items: 0, colons: 0, non_ascii: false, grammar, nesting }
+        Self { blocks: 0, counts: Counts::default(), non_ascii: false, grammar, nesting }
     }
 }
 
@@ -79,13 +85,19 @@ impl Scanner {
     /// A scanner with the given limits and instructions.
     pub fn with(limits: Limits, isa: Isa) -> Self {
         Self {
-            limits: Limits { max_bytes: limits.max_bytes.min(LARGEST_TEXT), ..limits },
+            limits: Limits {
+                max_bytes: limits.max_bytes.min(LARGEST_TEXT),
+                max_depth: limits.max_depth.min(LARGEST_TEXT),
+            },
             isa,
             tail: Tail::default(),
             tape: Vec::new(),
             stack: Vec::new(),
-            brackets: Box::default(),
-            scalars: Box::default(),
+            chunk: Box::new(Chunk {
+                classes: Classes::default(),
+                tokens: Tokens::default(),
+                before: [Counts::default(); CHUNK],
+            }),
             progress: Progress::new(),
         }
     }
@@ -102,10 +114,11 @@ impl Scanner {
     /// nothing panics.
     #[inline]
     pub fn scan_trusted<'a>(&'a mut self, text: &'a [u8]) -> Result<Document<'a>, EventError> {
-        /// Enough for an EventBridge envelope.
-        const HEAD_BLOCKS: usize = 4;
         self.start(text)?;
-        self.advance::<false>(text, HEAD_BLOCKS)?;
+        // The rest may never be read, so ask for the head of what follows the text.
+        (0..=LANES).for_each(|block| prefetch(text.as_ptr_range().end.wrapping_add(block * BLOCK)));
+        // One group is enough for an EventBridge envelope.
+        self.advance::<false>(text, LANES)?;
         Ok(Document::new(text, self))
     }
 
@@ -117,9 +130,9 @@ impl Scanner {
                 break;
             }
         }
-        let Progress { items, non_ascii, grammar, nesting, .. } = &self.progress;
+        let Progress { counts, non_ascii, grammar, nesting, .. } = &self.progress;
         let ends_with_root =
-            nesting.depth == 0 && nesting.items == *items && !grammar.awaits_value();
+            nesting.depth == 0 && nesting.items == counts.items && !grammar.awaits_value();
         if ends_with_root && (!non_ascii || simdutf8::basic::from_utf8(text).is_ok()) {
             Ok(())
         } else {
@@ -153,7 +166,7 @@ impl Scanner {
     pub(crate) fn whole_items(&self) -> u32 {
         match self.progress.nesting.depth {
             0 => self.progress.nesting.items,
-            1 => self.progress.items - 1,
+            1 => self.progress.counts.items - 1,
             _ => self.stack[2].item,
         }
     }
@@ -172,90 +185,94 @@ impl Scanner {
         text: &[u8],
         blocks: usize,
     ) -> Result<(), EventError> {
-        let end = text.len().div_ceil(BLOCK).min(self.progress.blocks + blocks);
+        let offset = self.progress.blocks * BLOCK;
+        let blocks = (text.len() - offset).div_ceil(BLOCK).min(blocks);
         // Each byte can start an item or open a container.
-        let room = (end - self.progress.blocks + 1) * BLOCK;
-        grow(&mut self.tape, self.progress.items as usize + room);
-        grow(&mut self.stack, self.progress.nesting.depth + room);
-        match dispatch!(self.isa.level, simd => self.chunk::<_, VALIDATE>(simd, text, end)) {
+        let room = (blocks + 1) * BLOCK;
+        grow(&mut self.tape, self.progress.counts.items as usize + room);
+        grow(&mut self.stack, self.progress.nesting.depth as usize + room);
+        match dispatch!(self.isa.level(), simd => self.chunk::<_, VALIDATE>(simd, text, blocks)) {
             Stop::End => Ok(()),
             Stop::Malformed => Err(EventError::diagnose(text)),
-            Stop::TooDeep { offset } => Err(EventError::new(
-                EventErrorKind::TooDeep { limit: self.limits.max_depth },
-                offset,
-            )),
+            Stop::TooDeep { offset: in_chunk } => {
+                let kind = EventErrorKind::TooDeep { limit: self.limits.max_depth };
+                Err(EventError::new(kind, offset + in_chunk))
+            }
         }
     }
 
     #[inline(always)]
-    fn chunk<S: Simd, const VALIDATE: bool>(&mut self, simd: S, bytes: &[u8], end: usize) -> Stop {
+    fn chunk<S: Simd, const VALIDATE: bool>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        blocks: usize,
+    ) -> Stop {
         let was_finished = self.is_finished();
-        let text = Text { bytes, tail: &self.tail };
-        let (whole_blocks, rest) = bytes.as_chunks::<BLOCK>();
-        let last_block = text.window(bytes.len() - rest.len());
-        let Progress { blocks, mut items, mut colons, mut grammar, .. } = self.progress;
-        let (isa, tape) = (self.isa, &mut self.tape[..]);
-        let (brackets, scalars) = (&mut *self.brackets, &mut *self.scalars);
-        let (mut bracket_blocks, mut scalar_blocks, mut faults) = (0, 0, 0);
-        let mut all_bytes = u8x64::splat(simd, 0);
+        let (progress, tape) = (&mut self.progress, &mut self.tape[..]);
+        let Chunk { classes, tokens, before } = &mut *self.chunk;
+        let (text, offset) = (Text { bytes, tail: &self.tail }, progress.blocks * BLOCK);
+        let blocks = blocks.min(CHUNK);
+        progress.blocks += blocks;
 
-        for index in blocks..end {
-            let offset = index * BLOCK;
-            prefetch(bytes.as_ptr().wrapping_add(offset + PREFETCH_BYTES));
-            let block = u8x64::from_slice(simd, whole_blocks.get(index).unwrap_or(last_block));
-            let tokens = grammar.step::<S, VALIDATE>(isa, block);
-            let note = BracketBlock {
-                items: tokens.items,
-                colons: tokens.colons,
-                items_before: items,
-                colons_before: colons,
-                offset,
-            };
-            brackets.push(&mut bracket_blocks, tokens.brackets, note);
-            if VALIDATE {
-                scalars.push(&mut scalar_blocks, tokens.scalars, offset);
-                colons += tokens.colons.count_ones();
-                faults |= tokens.faults;
-                all_bytes |= block;
-            }
-            items += record_items(tape, items as usize, tokens.items, offset);
-        }
-        if faults != 0 || (was_finished && bracket_blocks > 0) {
-            return Stop::Malformed;
-        }
-        let progress = &mut self.progress;
-        (progress.blocks, progress.items, progress.colons) = (end, items, colons);
+        let rare = classes.fill::<S, VALIDATE>(simd, text, (offset, blocks));
+        let mut grammar = progress.grammar;
+        let found = grammar.step::<S, VALIDATE>(simd, (classes, blocks), tokens);
         progress.grammar = grammar;
 
-        if VALIDATE {
-            progress.non_ascii |= all_bytes.simd_ge(0x80).any_true();
-            for (mask, offset) in scalars.bits(scalar_blocks) {
-                if !is_scalar(simd, text, offset + mask.trailing_zeros() as usize) {
-                    return Stop::Malformed;
-                }
+        let mut counts = progress.counts;
+        for (block, before) in before[..blocks].iter_mut().enumerate() {
+            *before = counts;
+            let items = tokens.items[block];
+            record_items(simd, (tape, counts.items), items, offset + block * BLOCK);
+            counts.items += items.count_ones();
+            if VALIDATE {
+                counts.colons += tokens.colons[block].count_ones();
             }
         }
-        let stack = (&mut self.stack[..], self.limits.max_depth);
-        progress.nesting.pair::<VALIDATE>(bytes, (brackets, bracket_blocks), stack, tape)
+        progress.counts = counts;
+
+        if VALIDATE {
+            progress.non_ascii |= rare.non_ascii;
+            let with_controls = if rare.control { blocks } else { 0 };
+            if !are_tokens_valid(simd, (text, offset), tokens, found, with_controls) {
+                return Stop::Malformed;
+            }
+        }
+        if was_finished && found.brackets != 0 {
+            return Stop::Malformed;
+        }
+        let brackets =
+            Brackets { text: &bytes[offset..], tokens, occupied: found.brackets, before };
+        let stack = (&mut self.stack[..], self.limits.max_depth as u32);
+        progress.nesting.pair::<VALIDATE>(brackets, stack, tape)
     }
 }
 
-/// Writes an entry for each bit of `mask`, and returns their number. It writes whole groups, spare
-/// entries too, so that most blocks take the same branches.
+/// Checks the scalars, escapes and control characters of the chunk at `offset`.
 #[inline(always)]
-fn record_items(tape: &mut [Entry], mut at: usize, mut mask: u64, offset: usize) -> u32 {
-    const GROUP: usize = 4;
-    let count = mask.count_ones();
-    loop {
-        for entry in &mut tape[at..at + GROUP] {
-            *entry = Entry { start: offset as u32 + mask.trailing_zeros(), descendants: 0 };
-            mask &= mask.wrapping_sub(1);
-        }
-        if mask == 0 {
-            return count;
-        }
-        at += GROUP;
+fn are_tokens_valid<S: Simd>(
+    simd: S,
+    (text, offset): (Text<'_>, usize),
+    tokens: &Tokens,
+    Occupied { scalars, mut escapes, mut faults, .. }: Occupied,
+    blocks_with_controls: usize,
+) -> bool {
+    for block in 0..blocks_with_controls {
+        let bytes = u8x64::load_array_ref(simd, text.window(offset + block * BLOCK));
+        faults |= bad_controls(bytes, tokens.in_strings[block]);
     }
+    while escapes != 0 {
+        let block = escapes.trailing_zeros() as usize;
+        faults |= bad_escapes(simd, text, offset + block * BLOCK, tokens.escapes[block]);
+        escapes &= escapes - 1;
+    }
+    for (block, mask) in tokens.scalars.bits(scalars) {
+        if !is_scalar(simd, text, offset + block * BLOCK + mask.trailing_zeros() as usize) {
+            return false;
+        }
+    }
+    faults == 0
 }
 
 #[inline(always)]

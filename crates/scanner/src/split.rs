@@ -10,8 +10,11 @@
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use crate::Isa;
-use crate::bits::{BLOCK, Carry, equal, merge_brackets};
+use crate::bits::{BLOCK, Bits, Carry, LANES, equal, merge_brackets};
 use crate::strings::StringState;
+
+/// Bytes in a group of blocks.
+const GROUP: usize = LANES * BLOCK;
 
 /// What [`Splitter::split`] found. Each number counts from the start of that call's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +44,7 @@ pub struct Splitter {
     state: State,
 }
 
-/// The state at a boundary between blocks.
+/// The state at a boundary between groups.
 #[derive(Clone, Copy, Debug)]
 struct State {
     depth: u64,
@@ -77,56 +80,79 @@ impl Splitter {
     /// Looks for the end in the next bytes of the value. The answer does not depend on how the text
     /// is divided among calls.
     pub fn split(&mut self, bytes: &[u8]) -> Split {
-        dispatch!(self.isa.level, simd => self.split_blocks(simd, bytes))
+        dispatch!(self.isa.level(), simd => self.split_groups(simd, bytes))
     }
 
     #[inline(always)]
-    fn split_blocks<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Split {
-        let (blocks, tail) = bytes.as_chunks::<BLOCK>();
+    fn split_groups<S: Simd>(&mut self, simd: S, bytes: &[u8]) -> Split {
+        let (groups, tail) = bytes.as_chunks::<GROUP>();
+        let done = bytes.len() - tail.len();
         let mut state = self.state;
-        for (index, block) in blocks.iter().enumerate() {
-            let block = u8x64::from_slice(simd, block);
-            if let Some(split) = self.step(&mut state, block, index * BLOCK) {
+        for (index, group) in groups.iter().enumerate() {
+            if let Some(split) = self.step(simd, &mut state, group, index * GROUP) {
                 return split;
             }
         }
-        // The tail is only tried: the next call sees it again, as part of a whole block.
+        // The tail is only tried: the next call sees it again, as part of a whole group.
         self.state = state;
-        let done = bytes.len() - tail.len();
-        let mut padded = [b' '; BLOCK];
+        let mut padded = [b' '; GROUP];
         padded[..tail.len()].copy_from_slice(tail);
-        self.step(&mut state, u8x64::from_slice(simd, &padded), done).unwrap_or(Split::Open(done))
+        self.step(simd, &mut state, &padded, done).unwrap_or(Split::Open(done))
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&self, state: &mut State, block: u8x64<S>, offset: usize) -> Option<Split> {
-        let strings = state.strings.step::<S, false>(self.isa, block);
+    fn step<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut State,
+        group: &[u8; GROUP],
+        offset: usize,
+    ) -> Option<Split> {
+        let mut masks = [[0; LANES]; 7];
+        for (lane, block) in group.as_chunks::<BLOCK>().0.iter().enumerate() {
+            let block = u8x64::load_array_ref(simd, block);
+            let is_lead =
+                merge_brackets(block).simd_eq(b'{') | block.simd_eq(b',') | block.simd_eq(b':');
+            masks[0][lane] = equal(block, b'"');
+            masks[1][lane] = equal(block, b'\\');
+            masks[2][lane] = equal(block, self.opener);
+            masks[3][lane] = equal(block, self.closer);
+            masks[4][lane] = block.simd_le(b' ').to_bitmask();
+            masks[5][lane] = is_lead.to_bitmask();
+            masks[6][lane] = equal(block, b'\n');
+        }
+        let [quotes, backslashes, openers, closers, spaces, leads, newlines] = masks;
+        let bits = |masks| Bits::load_array(simd, masks);
+        let strings = state.strings.step(bits(quotes), bits(backslashes));
         let outside = !strings.inside;
-        let openers = equal(block, self.opener) & outside;
-        let closers = equal(block, self.closer) & outside;
-        let spaces = block.simd_le(b' ').to_bitmask() & outside;
-        let is_lead =
-            merge_brackets(block).simd_eq(b'{') | block.simd_eq(b',') | block.simd_eq(b':');
+        let (openers, closers) = (bits(openers) & outside, bits(closers) & outside);
+        let spaces = bits(spaces) & outside;
 
-        let value_due = state.value_due.next(is_lead.to_bitmask() & outside, spaces);
+        let value_due = state.value_due.next(bits(leads) & outside, spaces);
         let apart = state.token_end.after(spaces | strings.quotes | closers);
         let glued_strings = strings.quotes & strings.inside & !apart;
-        let faults =
-            ((openers | glued_strings) & !value_due) | (equal(block, b'\n') & strings.inside);
+        let faults = ((openers | glued_strings) & !value_due) | (bits(newlines) & strings.inside);
 
-        let (opened, closed) = (u64::from(openers.count_ones()), u64::from(closers.count_ones()));
-        // The value's own opener is counted before the test, so most first blocks pass it too.
-        let is_first = u64::from(state.depth == 0) & openers;
-        if (closed >= state.depth + is_first) | (faults != 0) {
-            let before_fault = faults.wrapping_sub(1) & !faults;
-            if let Some(end) = balance(state.depth, openers, closers & before_fault) {
-                return Some(Split::End(offset + end));
+        let (openers, closers, faults) =
+            (openers.to_array(), closers.to_array(), faults.to_array());
+        for lane in 0..LANES {
+            let (openers, closers, faults) = (openers[lane], closers[lane], faults[lane]);
+            let offset = offset + lane * BLOCK;
+            let (opened, closed) =
+                (u64::from(openers.count_ones()), u64::from(closers.count_ones()));
+            // The value's own opener is counted before the test, so most first blocks pass it too.
+            let is_first = u64::from(state.depth == 0) & openers;
+            if (closed >= state.depth + is_first) | (faults != 0) {
+                let before_fault = faults.wrapping_sub(1) & !faults;
+                if let Some(end) = balance(state.depth, openers, closers & before_fault) {
+                    return Some(Split::End(offset + end));
+                }
+                if faults != 0 {
+                    return Some(Split::Broken(offset + faults.trailing_zeros() as usize));
+                }
             }
-            if faults != 0 {
-                return Some(Split::Broken(offset + faults.trailing_zeros() as usize));
-            }
+            state.depth = state.depth + opened - closed;
         }
-        state.depth = state.depth + opened - closed;
         None
     }
 }
@@ -180,12 +206,12 @@ mod tests {
             (r#""a":{"b":1}^"#, |_| Split::Open(0)),
         ];
         for (case, expected) in cases {
-            for shift in 0..=2 * BLOCK {
+            for shift in (0..=BLOCK).chain(GROUP - BLOCK..=GROUP) {
                 let marked = format!("{{{}{case}", " ".repeat(shift));
                 let expected = expected(marked.find('^').unwrap());
                 let text = marked.replace('^', "");
                 for isa in Isa::available() {
-                    for piece in [1, 7, BLOCK, 1000] {
+                    for piece in [7, GROUP, 1000] {
                         let found = split(isa, text.as_bytes(), piece);
                         assert_eq!(found, expected, "{marked} in {piece}s on {}", isa.name());
                     }

@@ -1,96 +1,79 @@
-//! Finds the strings of a block, and checks their escapes and control characters.
+//! Finds the strings of a group, and checks escapes and control characters.
 
 use fearless_simd::{prelude::*, u8x64};
 
-use crate::Isa;
-use crate::bits::equal;
+use crate::bits::{Bits, Carry, equal, occupied};
+use crate::text::Text;
 
 const EVEN: u64 = 0x5555_5555_5555_5555;
 
-/// Where one block's strings lie.
-pub(crate) struct Strings {
+/// Where one group's strings lie.
+pub(crate) struct Strings<S: Simd> {
     /// Quotes that open or close a string.
-    pub(crate) quotes: u64,
+    pub(crate) quotes: Bits<S>,
     /// Each string from its opening quote up to, but without, its closing one.
-    pub(crate) inside: u64,
-    /// Nonzero if an escape or a control character is not allowed where it stands.
-    pub(crate) faults: u64,
+    pub(crate) inside: Bits<S>,
+    /// The escaped bytes, other than quotes and backslashes.
+    pub(crate) escapes: Bits<S>,
 }
 
-/// The state of strings at a boundary between blocks.
+/// The state of strings at a boundary between groups.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct StringState {
-    /// All ones inside a string, else zero.
-    inside: u64,
-    /// Bit 63: the next byte is escaped. Bits 0 to 3: bytes that a `\u` still needs.
-    pending: u64,
+    inside: Carry,
+    /// A run of backslashes that started at an even offset, and one that started at an odd one.
+    even_run: Carry,
+    odd_run: Carry,
 }
 
 impl StringState {
-    /// Steps over one block. Without `VALIDATE`, no fault is looked for.
     #[inline(always)]
-    pub(crate) fn step<S: Simd, const VALIDATE: bool>(
-        &mut self,
-        isa: Isa,
-        block: u8x64<S>,
-    ) -> Strings {
-        let mut quotes = equal(block, b'"');
-        let (mut faults, mut controls) = (0, 0);
-        let is_backslash = block.simd_eq(b'\\');
-        let is_control = block.simd_le(0x1f);
-        let is_rare = if VALIDATE { is_backslash | is_control } else { is_backslash };
-        if is_rare.any_true() | (self.pending != 0) {
-            let backslashes = is_backslash.to_bitmask();
-            if backslashes | self.pending != 0 {
-                let owed_digits = self.pending & 0xf;
-                let escaped = self.escaped(backslashes);
-                if VALIDATE && (escaped & !quotes) | owed_digits != 0 {
-                    faults = self.check_escapes(block, escaped & !quotes, owed_digits);
-                }
-                quotes &= !escaped;
-            }
-            if VALIDATE && is_control.any_true() {
-                controls = is_control.to_bitmask();
-                let is_space = block.simd_eq(b'\n') | block.simd_eq(b'\r') | block.simd_eq(b'\t');
-                faults |= controls & !is_space.to_bitmask();
-            }
+    pub(crate) fn step<S: Simd>(&mut self, quotes: Bits<S>, backslashes: Bits<S>) -> Strings<S> {
+        let mut in_run = Carry(self.even_run.0 | self.odd_run.0);
+        let mut escaped = Bits::splat(quotes.simd, 0);
+        if occupied(backslashes) | in_run.0 != 0 {
+            // A run escapes the byte after it if that and its first byte differ in parity.
+            let firsts = backslashes & !in_run.after(backslashes);
+            escaped = self.even_run.past(firsts & EVEN, backslashes) & !EVEN
+                | self.odd_run.past(firsts & !EVEN, backslashes) & EVEN;
         }
-        let inside = isa.prefix_xor(quotes) ^ self.inside;
-        self.inside = (inside.cast_signed() >> 63).cast_unsigned();
-        Strings { quotes, inside, faults: faults | (controls & inside) }
+        let (quotes, escapes) = (quotes & !escaped, escaped & !quotes);
+        Strings { quotes, inside: self.inside.prefix_xor(quotes), escapes }
     }
+}
 
-    /// The bytes, other than backslashes, that follow an odd run of backslashes. A run is odd when
-    /// its first byte and the byte after it lie at positions of different parity.
-    #[inline(always)]
-    fn escaped(&mut self, backslashes: u64) -> u64 {
-        let carried = self.pending >> 63;
-        let runs = backslashes & !carried;
-        let firsts = runs & !(runs << 1);
-        let after_even = runs.wrapping_add(firsts & EVEN);
-        let (after_odd, spills) = runs.overflowing_add(firsts & !EVEN);
-        self.pending = u64::from(spills) << 63;
-        ((after_even & !EVEN) | (after_odd & EVEN) | carried) & !backslashes
+/// Those `escapes` of the block at `offset` that name no escape, or lack their four hex digits.
+#[inline(always)]
+pub(crate) fn bad_escapes<S: Simd>(simd: S, text: Text<'_>, offset: usize, escapes: u64) -> u64 {
+    let block = u8x64::load_array_ref(simd, text.window(offset));
+    let unicode = escapes & equal(block, b'u');
+    let mut faults = escapes & !unicode;
+    if faults != 0 {
+        let is_named = block.simd_eq(b'n')
+            | block.simd_eq(b't')
+            | block.simd_eq(b'r')
+            | block.simd_eq(b'/')
+            | block.simd_eq(b'b')
+            | block.simd_eq(b'f');
+        faults &= !is_named.to_bitmask();
     }
+    if unicode != 0 {
+        let near = hex_digits(block);
+        let far = hex_digits(u8x64::load_array_ref(simd, text.window(offset + 4)));
+        let ahead = |by: u32| near >> by | far << (4 - by);
+        faults |= unicode & !(ahead(1) & ahead(2) & ahead(3) & far);
+    }
+    faults
+}
 
-    /// Returns the escaped bytes that name no escape, and the digits of `\u` that are not hex.
-    #[inline(always)]
-    fn check_escapes<S: Simd>(&mut self, block: u8x64<S>, escaped: u64, owed_digits: u64) -> u64 {
-        let unicode = escaped & equal(block, b'u');
-        let mut faults = escaped & !unicode;
-        if faults != 0 {
-            let is_named = block.simd_eq(b'n')
-                | block.simd_eq(b't')
-                | block.simd_eq(b'r')
-                | block.simd_eq(b'/')
-                | block.simd_eq(b'b')
-                | block.simd_eq(b'f');
-            faults &= !is_named.to_bitmask();
-        }
-        let two = u128::from(unicode) << 1 | u128::from(unicode) << 2;
-        let digits = two | two << 2;
-        self.pending |= (digits >> 64) as u64;
-        let is_hex = (block - b'0').simd_le(9) | ((block | 0x20) - b'a').simd_le(5);
-        faults | ((digits as u64 | owed_digits) & !is_hex.to_bitmask())
-    }
+#[inline(always)]
+fn hex_digits<S: Simd>(block: u8x64<S>) -> u64 {
+    ((block - b'0').simd_le(9) | ((block | 0x20) - b'a').simd_le(5)).to_bitmask()
+}
+
+/// The control characters of a block that are not whitespace between tokens.
+#[inline(always)]
+pub(crate) fn bad_controls<S: Simd>(block: u8x64<S>, inside: u64) -> u64 {
+    let is_space = block.simd_eq(b'\n') | block.simd_eq(b'\r') | block.simd_eq(b'\t');
+    block.simd_lt(b' ').to_bitmask() & (inside | !is_space.to_bitmask())
 }
