@@ -4,8 +4,9 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
-use shiwake_runtime::Limits;
+use shiwake_runtime::{Builder, Limits, RuleSet};
 
 /// Match JSON events against Amazon EventBridge patterns
 #[derive(Parser)]
@@ -49,13 +50,6 @@ pub(crate) struct RuleArgs {
 
 #[derive(clap::Args)]
 pub(crate) struct MatchArgs {
-    /// Files of events; none, or -, is standard input
-    pub(crate) events: Vec<PathBuf>,
-
-    /// How the events are laid out
-    #[arg(long, value_enum, default_value_t)]
-    pub(crate) format: Format,
-
     /// Print one object of totals, not a line for each event
     #[arg(long, conflicts_with = "print")]
     pub(crate) count: bool,
@@ -63,6 +57,28 @@ pub(crate) struct MatchArgs {
     /// Print the events themselves, unchanged
     #[arg(long, value_enum, value_name = "WHICH")]
     pub(crate) print: Option<Selection>,
+
+    #[command(flatten)]
+    pub(crate) rules: RuleArgs,
+
+    #[command(flatten)]
+    pub(crate) events: EventArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Events")]
+#[group(skip)]
+pub(crate) struct EventArgs {
+    /// Files, folders or globs of events, plain, gzip or zstd; none, or -, is standard input
+    pub(crate) events: Vec<PathBuf>,
+
+    /// How the events are laid out
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) format: Format,
+
+    /// Read the events in this array of each object, such as Records or page.items
+    #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) each: Option<String>,
 
     /// How many threads read and match [default: all cores]
     #[arg(long, value_name = "N")]
@@ -80,8 +96,21 @@ pub(crate) struct MatchArgs {
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_depth)]
     pub(crate) max_depth: usize,
 
-    #[command(flatten)]
-    pub(crate) rules: RuleArgs,
+    /// The AWS account that the buses stand in for
+    #[arg(long, value_name = "ID", default_value = "000000000000")]
+    pub(crate) account: String,
+
+    /// Their region
+    #[arg(long, value_name = "NAME", default_value = "us-east-1")]
+    pub(crate) region: String,
+}
+
+impl EventArgs {
+    /// Compiles rules that hold events to these limits.
+    pub(crate) fn builder(&self) -> Builder {
+        let max_bytes = self.max_event_bytes.as_u64().try_into().unwrap_or(usize::MAX);
+        RuleSet::builder().max_event_bytes(max_bytes).max_depth(self.max_depth)
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -100,6 +129,8 @@ pub(crate) enum Format {
     Lines,
     /// Values one after another, pretty-printed or not, or an array of them
     Json,
+    /// Entries as `aws events put-events` takes them
+    Entries,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

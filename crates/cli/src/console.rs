@@ -45,9 +45,19 @@ impl Console {
         }
     }
 
-    /// Writes each message to standard error as one line of plain text, and fails the run.
+    /// Writes the messages to standard error, and fails the run.
     pub(crate) fn fail(&self, messages: impl IntoIterator<Item = impl Display>) {
         self.failed.store(true, Ordering::Relaxed);
+        self.say(messages);
+    }
+
+    /// Writes a message to standard error.
+    pub(crate) fn note(&self, message: impl Display) {
+        self.say([message]);
+    }
+
+    /// Each message becomes one line of plain text.
+    fn say(&self, messages: impl IntoIterator<Item = impl Display>) {
         let mut text = String::new();
         for message in messages {
             text.push_str("shiwake: ");

@@ -5,7 +5,7 @@
 mod args;
 mod automaton;
 mod console;
-mod input;
+mod events;
 mod matching;
 mod progress;
 mod report;

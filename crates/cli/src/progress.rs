@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::input::Input;
+use crate::events::Input;
 
 /// The bar appears once the input is known to be this long, or has taken this long.
 const LONG_BYTES: u64 = 64 << 20;

@@ -24,32 +24,24 @@ impl Report {
 
     #[inline]
     pub(crate) fn record(&self, event: Event<'_>, file: &str, batch: &mut Batch) {
-        let rules = match &event.outcome {
-            Ok(found) => found.rules(),
-            Err(invalid) => return self.record_invalid(event.number, invalid, file, batch),
-        };
-        let out = &mut batch.out;
-        match self {
+        let (number, bytes) = (event.number(), event.bytes());
+        let outcome = match self {
             Self::Results(names) => {
-                out.extend_from_slice(br#"{"event":"#);
-                out.extend_from_slice(itoa::Buffer::new().format(event.number).as_bytes());
-                out.extend_from_slice(br#","rules":["#);
-                for &rule in rules {
-                    out.extend_from_slice(names.with_comma(rule));
-                }
-                out.truncate(out.len() - usize::from(!rules.is_empty()));
-                out.extend_from_slice(b"]}\n");
+                event.matches().map(|rules| names.write_result(number, rules, &mut batch.out))
             }
-            Self::Events(selection) => {
-                if rules.is_empty() == (*selection == Selection::Unmatched) {
-                    out.extend_from_slice(event.bytes);
-                    out.push(b'\n');
+            Self::Events(selection) => event.matches_any().map(|is_matched| {
+                if is_matched == (*selection == Selection::Matched) {
+                    batch.out.extend_from_slice(bytes);
+                    batch.out.push(b'\n');
                 }
-            }
-            Self::Totals => {
+            }),
+            Self::Totals => event.matches().map(|rules| {
                 batch.matched += u64::from(!rules.is_empty());
                 batch.matches.extend_from_slice(rules);
-            }
+            }),
+        };
+        if let Err(invalid) = outcome {
+            self.record_invalid(number, &invalid, file, batch);
         }
     }
 
@@ -58,9 +50,12 @@ impl Report {
         batch.invalid += 1;
         let Position { line, byte } = invalid.position();
         if let Self::Results(_) = self {
-            let (error, file) = (quoted(&invalid.to_string()), quoted(file));
-            let members = format!(r#""error":{error},"file":{file},"line":{line},"byte":{byte}"#);
-            batch.out.extend(format!("{{\"event\":{number},{members}}}\n").as_bytes());
+            let out = &mut batch.out;
+            out.extend(format!(r#"{{"event":{number},"error":"#).as_bytes());
+            write_quoted(&invalid.to_string(), out);
+            out.extend(br#","file":"#);
+            write_quoted(file, out);
+            out.extend(format!(",\"line\":{line},\"byte\":{byte}}}\n").as_bytes());
         } else {
             batch.messages.push(format!("{file}:{line}:{byte}: event {number}: {invalid}"));
         }
@@ -105,17 +100,20 @@ impl Totals {
         Self { invalid: 0, matched: 0, by_rule: vec![0; rules.len()] }
     }
 
-    pub(crate) fn to_json(&self, events: u64, rules: &RuleSet) -> String {
+    pub(crate) fn to_json(&self, events: u64, rules: &RuleSet) -> Vec<u8> {
         let Self { invalid, matched, by_rule } = self;
         let matches: u64 = by_rule.iter().sum();
-        let mut json = format!(
+        let mut json = Vec::from(format!(
             r#"{{"events":{events},"matched":{matched},"matches":{matches},"invalid":{invalid},"rules":{{"#
-        );
-        for (rule, count) in rules.ids().zip(by_rule) {
-            let comma = if rule.index() == 0 { "" } else { "," };
-            json += &format!("{comma}{}:{count}", quoted(rules.name(rule)));
+        ));
+        for (rule, &count) in rules.ids().zip(by_rule) {
+            json.extend(if rule.index() == 0 { &b""[..] } else { b"," });
+            write_quoted(rules.name(rule), &mut json);
+            json.push(b':');
+            json.extend(itoa::Buffer::new().format(count).as_bytes());
         }
-        json + "}}\n"
+        json.extend(b"}}\n");
+        json
     }
 }
 
@@ -130,18 +128,26 @@ impl Names {
     fn new(rules: &RuleSet) -> Self {
         let (mut text, mut bounds) = (Vec::new(), vec![0]);
         for rule in rules.ids() {
-            text.extend(quoted(rules.name(rule)).as_bytes());
+            write_quoted(rules.name(rule), &mut text);
             text.push(b',');
             bounds.push(text.len());
         }
         Self { text, bounds }
     }
 
-    fn with_comma(&self, rule: RuleId) -> &[u8] {
-        &self.text[self.bounds[rule.index()]..self.bounds[rule.index() + 1]]
+    #[inline]
+    fn write_result(&self, number: u64, rules: &[RuleId], out: &mut Vec<u8>) {
+        out.extend_from_slice(br#"{"event":"#);
+        out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        out.extend_from_slice(br#","rules":["#);
+        for rule in rules.iter().map(|rule| rule.index()) {
+            out.extend_from_slice(&self.text[self.bounds[rule]..self.bounds[rule + 1]]);
+        }
+        out.truncate(out.len() - usize::from(!rules.is_empty()));
+        out.extend_from_slice(b"]}\n");
     }
 }
 
-fn quoted(text: &str) -> String {
-    serde_json::to_string(text).expect("any string has a JSON form")
+fn write_quoted(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("any string has a JSON form");
 }

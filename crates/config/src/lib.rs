@@ -20,6 +20,7 @@
 
 mod bus;
 mod config;
+mod paths;
 mod problem;
 mod read;
 mod rule;
@@ -30,6 +31,7 @@ mod text;
 
 pub use bus::{BusKind, DEFAULT_BUS};
 pub use config::Config;
+pub use paths::expand;
 pub use problem::{Cause, Problem, Problems};
 pub use rule::{ALL_EVENTS, Origin, Rule};
 pub use secret::Secret;

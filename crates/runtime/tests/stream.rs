@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use shiwake_runtime::stream::{Event, Format, Skipped, Stream, StreamError};
+use shiwake_runtime::stream::{Event, Format, Position, Skipped, Stream, StreamError};
 use shiwake_runtime::{EventErrorKind, RuleSet};
 
 const NO_LIMIT: usize = usize::MAX;
@@ -42,14 +42,15 @@ impl Read for Pieces<'_> {
 
 /// A valid event's `n`, or `!line:byte`, then `L` if too large and `>` with what was skipped.
 fn describe(event: Event) -> String {
-    let invalid = match event.outcome {
+    let invalid = match event.evaluate() {
         Ok(found) => {
             let n = found.field("n").map_or(&b"?"[..], |value| value.raw());
             return String::from_utf8_lossy(n).into();
         }
         Err(invalid) => invalid,
     };
-    let size = if matches!(invalid.kind(), EventErrorKind::TooLarge { .. }) { "L" } else { "" };
+    let size =
+        if matches!(invalid.kind(), Some(EventErrorKind::TooLarge { .. })) { "L" } else { "" };
     let skipped = match invalid.skipped() {
         Some(Skipped::Until(next)) => format!(">{}:{}", next.line, next.byte),
         Some(Skipped::ToTheEnd) => ">end".into(),
@@ -60,7 +61,7 @@ fn describe(event: Event) -> String {
 
 fn collect(stream: &mut Stream, input: impl Read + Send) -> (Vec<String>, Result<(), StreamError>) {
     let (before, mut all) = (stream.events(), Vec::new());
-    let record = |event: Event, batch: &mut Vec<_>| batch.push((event.number, describe(event)));
+    let record = |event: Event, batch: &mut Vec<_>| batch.push((event.number(), describe(event)));
     let outcome = stream.run(input, record, |batch| {
         all.append(batch);
         Ok(())
@@ -82,11 +83,14 @@ fn results(stream: &mut Stream, input: &[u8]) -> String {
 
 #[track_caller]
 fn check(format: Format, max_bytes: usize, cases: &[(&str, &str)]) {
-    let mut stream = Stream::new(&rules(max_bytes));
-    stream.format(format);
+    check_stream(Stream::new(&rules(max_bytes)).format(format), cases);
+}
+
+#[track_caller]
+fn check_stream(stream: &mut Stream, cases: &[(&str, &str)]) {
     for (input, expected) in cases {
         let input = input.replace('\'', "\"");
-        assert_eq!(results(&mut stream, input.as_bytes()), *expected, "{input:?}");
+        assert_eq!(results(stream, input.as_bytes()), *expected, "{input:?}");
     }
 }
 
@@ -210,6 +214,69 @@ fn an_endless_event_is_refused_as_soon_as_it_passes_the_limit() {
     }
 }
 
+#[test]
+fn each_reads_the_arrays_of_wrappers() {
+    let cases = [
+        ("{'R':[]}", ""),
+        ("{'R':[{'n':1},{'n':2,'R':[{'n':9}]}]}\r\n{'R':[{'n':3}]}{'R':[{'n':4}]}", "1 2 3 4"),
+        ("{'a':{'R':[{'n':9}]},'b':'\\'R','c':-1.5, '\\u0052' : [{'n':1}] ,'d':[null]}", "1"),
+        ("[{'R':[{'n':1}]},{'R':[{'n':2}]}]", "1 2"),
+        ("{'n':9}\n{'R':null}\n7\n{'R':[8,{'n':1}]}", "!1:1 !2:1 !3:1 !4:7 1"),
+    ];
+    let mut stream = Stream::new(&rules(NO_LIMIT));
+    for format in [Format::Auto, Format::Lines, Format::Json] {
+        check_stream(stream.format(format).each(Some("R")), &cases);
+    }
+    let nested = "{'R':[{'n':9}],'a':{'a':1,'R':[{'n':1}]},\n'a.R':[\n{'n':2}\n]}";
+    check_stream(stream.each(Some("a.R")), &[(nested, "1 2")]);
+}
+
+#[test]
+fn the_size_limit_is_for_each_event_of_a_wrapper() {
+    let input = "{'R':[{'n':1},{'n':22222},{'n':3}]}\n{'a':'123456789','R':[]}\n{'R':[{'n':4}]}";
+    check_stream(Stream::new(&rules(8)).each(Some("R")), &[(input, "1 !1:15L 3 !2:6L>3:1 4")]);
+}
+
+#[test]
+fn a_broken_wrapper_spoils_no_other() {
+    let mut stream = Stream::new(&rules(NO_LIMIT));
+    check_stream(
+        stream.each(Some("R")),
+        &[
+            ("{'R':[{'n':1},{'n':'cut\n{'R':[{'n':2}]}", "1 !1:23 2"),
+            ("{'R':[{'n':1}\n{'R':[{'n':2}]}", "1 !2:1 2"),
+            ("{'R':[{'n':1}]\n{'R':[{'n':2}]}", "1 !2:1 2"),
+            ("{'a':tru,'R':[{'n':9}]}\n{'R':[{'n':2}]}", "!1:8>2:1 2"),
+            ("{'R':[\n {'a':x'},\n {'n':1}\n]}\n{'R':[{'n':2}]}", "!2:7>3:2 1 2"),
+        ],
+    );
+    let wrapper = r#"{"a":[1],"R":[{"n":1},{"n":{}}],"b":"x"}"#;
+    for cut in (1..wrapper.len()).map(|len| &wrapper[..len]) {
+        assert!(results(stream.format(Format::Json), cut.as_bytes()).contains('!'), "{cut}");
+        let input = format!("{cut}\n{{\"R\":[{{\"n\":2}}]}}");
+        let found = results(stream.format(Format::Lines), input.as_bytes());
+        assert!(found.matches("!1:").count() == 1 && found.ends_with(" 2"), "{cut}: {found}");
+    }
+}
+
+#[test]
+fn a_converted_event_has_its_faults_placed_in_the_input() {
+    let mut found = Vec::new();
+    let record = |event: Event, batch: &mut Vec<_>| {
+        batch.push(describe(match event.number() {
+            1 => event.with_json(br#"{"n":7}"#),
+            2 => event.with_json(br#"{"n":?}"#),
+            _ => event.refuse(2, "unwanted"),
+        }));
+    };
+    let deliver = |batch: &mut Vec<_>| {
+        found.append(batch);
+        Ok(())
+    };
+    Stream::new(&rules(NO_LIMIT)).run(&b"a\nb\nc d\n"[..], record, deliver).unwrap();
+    assert_eq!(found, ["7", "!2:1", "!3:3"]);
+}
+
 /// `count` events whose `n` counts from 0, in one of five layouts.
 fn random_input(rng: &mut Rng, count: usize) -> Vec<u8> {
     let layout = rng.usize(..5);
@@ -254,7 +321,8 @@ fn damaged_input_gives_the_same_results_in_any_pieces() {
         }
         let stream = rng.choice(&mut streams).unwrap();
         for format in [Format::Auto, Format::Lines, Format::Json] {
-            results(stream.format(format), &input);
+            results(stream.format(format).each(None), &input);
+            results(stream.each(Some("o")), &input);
         }
     }
 }
@@ -315,14 +383,17 @@ fn a_failed_read_is_an_error_after_the_events_before_it() {
     let input = b"{\"n\":0}\n{\"n\":1}\n{\"n\"".chain(Failing);
     let (found, outcome) = collect(&mut Stream::new(&rules(NO_LIMIT)), input);
     assert_eq!(found, counting(2));
-    assert!(matches!(outcome, Err(StreamError::Read(_))));
+    assert!(matches!(
+        outcome,
+        Err(StreamError::Read { position: Position { line: 3, byte: 5 }, .. })
+    ));
 }
 
 #[test]
 fn a_batch_does_not_grow_with_the_matches_of_its_chunk() {
     let all = (0..1000).map(|n| (n.to_string(), r#"{"n":[{"exists":false}]}"#));
     let mut sizes = Vec::new();
-    let record = |event: Event, batch: &mut usize| *batch += event.outcome.unwrap().rules().len();
+    let record = |event: Event, batch: &mut usize| *batch += event.matches().unwrap().len();
     let deliver = |batch: &mut usize| {
         sizes.push(std::mem::take(batch));
         Ok(())
@@ -337,7 +408,7 @@ fn a_batch_does_not_grow_with_the_matches_of_its_chunk() {
 fn a_panic_on_one_thread_does_not_hang_the_others() {
     let input = format!("{{\"n\":\"{}\"}}\n", "x".repeat(1000)).repeat(8000);
     let mut stream = Stream::new(&rules(NO_LIMIT));
-    let record = |event: Event, _: &mut ()| assert_ne!(event.number, 1000);
+    let record = |event: Event, _: &mut ()| assert_ne!(event.number(), 1000);
     let run = || stream.threads(TWO).run(input.as_bytes(), record, |()| Ok(()));
     assert!(catch_unwind(AssertUnwindSafe(run)).is_err());
 }

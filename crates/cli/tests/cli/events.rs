@@ -32,7 +32,9 @@ fn every_layout_and_encoding_gives_the_same_results() {
 #[test]
 fn the_extension_decides_unless_the_flag_does() {
     let sandbox = Sandbox::new().with("in.jsonl", "{\"n\":1}{\"n\":5}");
-    assert!(sandbox.run("match -r rules.jsonl in.jsonl").quiet(1).contains(r#""byte":8"#));
+    let run = sandbox.run("match -r rules.jsonl in.jsonl");
+    assert!(run.status == 1 && run.stdout.contains(r#""byte":8"#), "{run:?}");
+    assert!(run.stderr.ends_with("try --format json\n"), "{run:?}");
     assert_eq!(sandbox.run("match -r rules.jsonl --format json in.jsonl").quiet(0), TWO_RESULTS);
 }
 
@@ -63,7 +65,6 @@ fn a_file_that_cannot_be_read_stops_the_run_before_any_output() {
     assert!(
         sandbox.run("match -r rules.jsonl good absent").refusal().starts_with("shiwake: absent: ")
     );
-    assert!(sandbox.run("match -r rules.jsonl good .").refusal().contains("is a directory"));
 }
 
 fn nested(depth: usize) -> String {
@@ -87,7 +88,5 @@ fn the_limits_are_settings() {
     let run = |flags: &str| sandbox.run(&format!("match -r rules.jsonl {flags}"));
     assert!(run("--max-depth 2000").quiet(0).contains("\"rules\""));
     assert!(run("--max-depth 1999").quiet(1).contains("limit of 1999 levels"));
-    assert!(
-        run("--max-depth 2000 --max-event-bytes 1KiB").quiet(1).contains("limit of 1024 bytes")
-    );
+    assert!(run("--max-depth 2000 --max-event-bytes 1KiB").stdout.contains("limit of 1024 bytes"));
 }

@@ -1,6 +1,9 @@
 //! Runs the real binary, each time in a fresh directory.
 
+mod compression;
+mod entries;
 mod events;
+mod files;
 mod output;
 mod pipes;
 mod rules;

@@ -30,7 +30,9 @@ impl Sandbox {
 
     /// Adds a file. The one named `stdin` is the standard input.
     pub(crate) fn with(self, name: &str, bytes: impl AsRef<[u8]>) -> Self {
-        fs::write(self.path().join(name), bytes).unwrap();
+        let path = self.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
         self
     }
 

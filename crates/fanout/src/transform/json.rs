@@ -9,7 +9,7 @@ pub(super) fn check(text: &str) -> Result<(), serde_json::Error> {
 }
 
 /// Appends `json` without the whitespace between its tokens.
-pub(super) fn compact(json: &[u8], out: &mut Vec<u8>) {
+pub fn compact(json: &[u8], out: &mut Vec<u8>) {
     match json {
         [b'{' | b'[', ..] => squeeze(json, true, out),
         scalar => out.extend_from_slice(scalar),

@@ -31,6 +31,7 @@ use bytes::Bytes;
 use shiwake_scanner::Value;
 
 pub use error::{RenderError, TransformError};
+pub use json::compact;
 pub use parameter::Parameter;
 pub use path::{JsonPath, PathError, PathErrorKind};
 use template::Template;

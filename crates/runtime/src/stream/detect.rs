@@ -45,9 +45,7 @@ impl Detector {
 
     /// `None` if it takes more input to tell.
     pub(super) fn detect(&mut self, window: &mut Window) -> Option<Format> {
-        let rest = window.rest();
-        let visible = &rest[..rest.len().min(window.limits.max_bytes.saturating_add(1))];
-        let too_large = visible.len() > window.limits.max_bytes;
+        let (visible, too_large) = window.within_limit();
         if let Some(format) = self.look(visible, window.ended && !too_large) {
             return Some(format);
         }

@@ -3,16 +3,24 @@
 use std::{fmt, io};
 
 use super::Position;
-use crate::{EventError, EventErrorKind};
+use crate::EventErrorKind;
 
 /// An event that was refused. The stream goes on after it.
 ///
 /// It displays as the cause, without the place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InvalidEvent {
-    cause: EventError,
+    cause: Cause,
     position: Position,
     skipped: Option<Skipped>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Json(EventErrorKind),
+    #[error("{0}")]
+    Other(String),
 }
 
 /// Input passed over in [`Format::Json`](super::Format::Json), because it could not be told from
@@ -27,16 +35,23 @@ pub enum Skipped {
 
 impl InvalidEvent {
     pub(super) fn new(kind: EventErrorKind, position: Position) -> Self {
-        Self { cause: EventError::new(kind, 0), position, skipped: None }
+        Self { cause: Cause::Json(kind), position, skipped: None }
+    }
+
+    pub(super) fn other(cause: impl fmt::Display, position: Position) -> Self {
+        Self { cause: Cause::Other(cause.to_string()), position, skipped: None }
     }
 
     pub(super) fn with_skipped(self, skipped: Option<Skipped>) -> Self {
         Self { skipped, ..self }
     }
 
-    /// Why it was refused.
-    pub fn kind(&self) -> &EventErrorKind {
-        self.cause.kind()
+    /// What is wrong with its JSON, if that is why it was refused.
+    pub fn kind(&self) -> Option<&EventErrorKind> {
+        match &self.cause {
+            Cause::Json(kind) => Some(kind),
+            Cause::Other(_) => None,
+        }
     }
 
     /// Where in the input the fault is.
@@ -67,8 +82,13 @@ impl std::error::Error for InvalidEvent {}
 #[derive(Debug, thiserror::Error)]
 pub enum StreamError {
     /// The input failed.
-    #[error("cannot read events")]
-    Read(#[source] io::Error),
+    #[error("cannot read past {position}")]
+    Read {
+        /// The first byte that did not arrive.
+        position: Position,
+        /// The input's error.
+        source: io::Error,
+    },
     /// The closure that takes the batches failed.
     #[error("cannot deliver results")]
     Deliver(#[source] io::Error),

@@ -9,8 +9,9 @@ use shiwake_scanner::{Isa, Scanner, Split};
 
 use super::extent::Extent;
 use super::position::Locator;
-use super::recover::{Indent, Layout, Recovery};
-use super::window::{Window, is_space};
+use super::recover::{Found, Indent, Layout, Recovery};
+use super::window::Window;
+use super::wrapper::{Pause, Wrapper};
 use super::{InvalidEvent, Position};
 use crate::EventErrorKind;
 
@@ -23,6 +24,10 @@ pub(super) struct Json {
     margin: Option<usize>,
     /// The furthest place at which an event was found broken.
     furthest_break: Position,
+    /// Set if the values are wrappers, not events.
+    wrapper: Option<Box<Wrapper>>,
+    /// Set for the array of a wrapper: the layout of the wrappers.
+    outer: Option<Layout>,
 }
 
 #[derive(Default)]
@@ -30,9 +35,12 @@ enum State {
     #[default]
     BetweenValues,
     InValue(Extent),
+    InWrapper,
     /// In a value that has been refused for its size.
     Dropping(Extent),
-    Recovering(Recovery, InvalidEvent),
+    Recovering(Box<(Recovery, InvalidEvent)>),
+    /// A wrapper's array was cut short, and the window starts with the next wrapper.
+    AtNextWrapper,
 }
 
 /// What came last, outside any event.
@@ -53,36 +61,67 @@ impl Json {
             indent: Indent::default(),
             margin: None,
             furthest_break: Position::default(),
+            wrapper: None,
+            outer: None,
         }
     }
 
+    /// Takes each value for a wrapper, whose array holds the events.
+    pub(super) fn unwrapping(wrapper: Wrapper, isa: Isa) -> Self {
+        Self { wrapper: Some(Box::new(wrapper)), ..Self::new(isa) }
+    }
+
+    /// For the array of a wrapper, from after its `[`. `layout` is that of the wrappers.
+    pub(super) fn in_wrapper(isa: Isa, layout: Layout) -> Self {
+        Self {
+            place: Place::ArrayStart,
+            indent: Indent::MID_LINE,
+            outer: Some(layout),
+            ..Self::new(isa)
+        }
+    }
+
+    /// Makes ready for another text.
+    pub(super) fn restart(&mut self) {
+        *self = Self { wrapper: self.wrapper.take(), ..Self::new(self.isa) };
+    }
+
     pub(super) fn cut(&mut self, window: &mut Window) {
-        loop {
-            let went_on = match mem::take(&mut self.state) {
-                State::BetweenValues => self.between_values(window),
-                State::InValue(extent) => self.in_value(window, extent),
-                State::Dropping(extent) => self.drop_value(window, extent),
-                State::Recovering(recovery, invalid) => self.recover(window, recovery, invalid),
-            };
-            if !went_on {
-                return;
+        while self.step(window) {}
+    }
+
+    /// Cuts up to the `]` of a wrapper's array.
+    pub(super) fn cut_array(&mut self, window: &mut Window) -> Result<(), Pause> {
+        while self.place != Place::TopLevel {
+            if !self.step(window) {
+                let is_over = window.ended || matches!(self.state, State::AtNextWrapper);
+                return Err(if is_over { Pause::Done } else { Pause::NeedsInput });
             }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, window: &mut Window) -> bool {
+        match mem::take(&mut self.state) {
+            State::BetweenValues => self.between_values(window),
+            State::InValue(extent) => self.in_value(window, extent),
+            State::InWrapper => self.in_wrapped_value(window),
+            State::Dropping(extent) => self.drop_value(window, extent),
+            State::Recovering(recovering) => self.recover(window, recovering),
+            State::AtNextWrapper => false,
         }
     }
 
     // Each step sets the next state, and returns false if it needs more input.
 
     fn between_values(&mut self, window: &mut Window) -> bool {
-        let spaces = window.rest().iter().take_while(|&&byte| is_space(byte));
-        window.skip(spaces.inspect(|&&byte| self.indent.pass(byte)).count());
-        let Some(&byte) = window.rest().first() else {
+        let Some((byte, indent)) = self.indent.next_token(window) else {
             if window.ended && self.place != Place::TopLevel {
-                refuse(window, "the input ends before the `]` of its array of events");
+                refuse(window, "the text ends before the `]` of its array of events");
             }
             return false;
         };
-        let indent = self.indent.width();
-        self.indent.pass(byte);
 
         self.place = match (self.place, byte) {
             (Place::TopLevel, b'[') => {
@@ -109,13 +148,19 @@ impl Json {
         const NO_COMMA: &str = "expected `,` or `]` after an event";
         if self.place == Place::Element {
             if first != b'{' {
-                return self.break_here(window, NO_COMMA);
+                return self.break_here(window, syntax(NO_COMMA));
             }
             refuse(window, NO_COMMA);
+            if let Some(outer) = self.outer
+                && indent.is_some_and(|indent| outer.fits(indent) && self.margin != Some(indent))
+            {
+                self.state = State::AtNextWrapper;
+                return false;
+            }
         }
         let Some(extent) = Extent::starting_with(first, self.isa) else {
             let cause = format!("expected an event, found `{}`", char::from(first));
-            return self.break_here(window, &cause);
+            return self.break_here(window, syntax(&cause));
         };
         if first == b'{' {
             self.margin = indent.or(self.margin);
@@ -123,18 +168,33 @@ impl Json {
         if self.place != Place::TopLevel {
             self.place = Place::Element;
         }
-        self.in_value(window, extent)
+        match &mut self.wrapper {
+            Some(wrapper) if first == b'{' => {
+                wrapper.begin(window);
+                self.in_wrapped_value(window)
+            }
+            _ => self.in_value(window, extent),
+        }
+    }
+
+    fn in_wrapped_value(&mut self, window: &mut Window) -> bool {
+        let layout = self.layout();
+        let Some(wrapper) = &mut self.wrapper else { return true };
+        match wrapper.cut(window, layout) {
+            Pause::NeedsInput => {
+                self.state = State::InWrapper;
+                false
+            }
+            Pause::Done => true,
+            Pause::Broken(kind) => self.break_here(window, kind),
+        }
     }
 
     #[inline]
     fn in_value(&mut self, window: &mut Window, mut extent: Extent) -> bool {
-        let rest = window.rest();
-        // Looking no further than the limit makes the verdict the same for reads of any size.
-        let limit = window.limits.max_bytes;
-        let visible = &rest[..rest.len().min(limit.saturating_add(1))];
-        let too_large = visible.len() > limit;
+        let (visible, too_large) = window.within_limit();
         match extent.measure(visible, window.ended && !too_large) {
-            Split::End(len) if len <= limit => window.emit(len),
+            Split::End(len) if len <= window.limits.max_bytes => window.emit(len),
             Split::End(len) => {
                 window.refuse_as_too_large();
                 window.skip(len);
@@ -160,7 +220,7 @@ impl Json {
             }
             Split::Broken(at) => {
                 window.skip(at);
-                self.break_here(window, "the oversized event is broken here")
+                self.break_here(window, syntax("the oversized event is broken here"))
             }
             Split::Open(len) => {
                 window.skip(len);
@@ -179,7 +239,7 @@ impl Json {
         let value = &value[..value.len().min(window.limits.max_bytes)];
         let (kind, fault_at) = match Scanner::with(window.limits, self.isa).scan(value) {
             Err(error) => (error.kind().clone(), error.offset().min(broken_at)),
-            Ok(_) => (EventErrorKind::Syntax("the event is broken".into()), broken_at),
+            Ok(_) => (syntax("the event is broken"), broken_at),
         };
 
         // The next event may start at the fault, before `broken_at`. Going back there each time
@@ -194,15 +254,16 @@ impl Json {
 
         window.skip(search_from);
         let skipping = !rest[after_fault..search_from].trim_ascii().is_empty();
-        let recovery = Recovery::new(self.layout(), &rest[..search_from], skipping);
-        self.state = State::Recovering(recovery, InvalidEvent::new(kind, position));
+        let recovery = Recovery::new(self.layout(), self.outer, &rest[..search_from], skipping);
+        self.state = State::Recovering(Box::new((recovery, InvalidEvent::new(kind, position))));
         true
     }
 
     /// Reports a fault at the start of the window, and looks for the next event from there.
-    fn break_here(&mut self, window: &mut Window, cause: &str) -> bool {
-        let recovery = Recovery::new(self.layout(), &[], false);
-        self.state = State::Recovering(recovery, syntax_error(window, cause));
+    fn break_here(&mut self, window: &mut Window, kind: EventErrorKind) -> bool {
+        let recovery = Recovery::new(self.layout(), self.outer, &[], false);
+        let invalid = InvalidEvent::new(kind, window.locate(0));
+        self.state = State::Recovering(Box::new((recovery, invalid)));
         true
     }
 
@@ -213,31 +274,30 @@ impl Json {
         }
     }
 
-    fn recover(
-        &mut self,
-        window: &mut Window,
-        mut recovery: Recovery,
-        invalid: InvalidEvent,
-    ) -> bool {
-        let found = recovery.find_next_event(window);
-        if !found && !window.ended {
-            self.state = State::Recovering(recovery, invalid);
+    fn recover(&mut self, window: &mut Window, mut search: Box<(Recovery, InvalidEvent)>) -> bool {
+        let found = search.0.find_next(window);
+        if found.is_none() && !window.ended {
+            self.state = State::Recovering(search);
             return false;
         }
-        let skipped = recovery.skipped(found.then(|| window.locate(0)));
-        window.refuse(invalid.with_skipped(skipped));
+        let (recovery, invalid) = *search;
+        let resumes_at = (found.is_some() || window.is_line).then(|| window.locate(0));
+        window.refuse(invalid.with_skipped(recovery.skipped(resumes_at)));
         if self.place != Place::TopLevel {
             self.place = Place::Comma;
         }
-        found
+        if found == Some(Found::Wrapper) {
+            self.state = State::AtNextWrapper;
+        }
+        found == Some(Found::Event)
     }
 }
 
-fn syntax_error(window: &mut Window, cause: &str) -> InvalidEvent {
-    InvalidEvent::new(EventErrorKind::Syntax(cause.into()), window.locate(0))
+pub(super) fn syntax(cause: &str) -> EventErrorKind {
+    EventErrorKind::Syntax(cause.into())
 }
 
-fn refuse(window: &mut Window, cause: &str) {
-    let invalid = syntax_error(window, cause);
-    window.refuse(invalid);
+pub(super) fn refuse(window: &mut Window, cause: &str) {
+    let position = window.locate(0);
+    window.refuse(InvalidEvent::new(syntax(cause), position));
 }

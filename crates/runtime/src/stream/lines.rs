@@ -1,7 +1,8 @@
 //! Framing of `Format::Lines`.
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter};
 
+use super::json::Json;
 use super::window::{Window, is_space};
 
 #[derive(Default)]
@@ -46,6 +47,29 @@ impl Lines {
         } else {
             window.emit(line.len());
         }
+    }
+}
+
+/// A wrapper on each line. A line may be larger than memory, so it is cut as it arrives.
+pub(super) struct WrappedLines {
+    line: Json,
+    /// How many bytes of the window are known to hold no newline.
+    searched: usize,
+}
+
+impl WrappedLines {
+    pub(super) fn new(line: Json) -> Self {
+        Self { line, searched: 0 }
+    }
+
+    pub(super) fn cut(&mut self, window: &mut Window) {
+        while let Some(newline) = memchr(b'\n', &window.rest()[self.searched..]) {
+            window.cut_line(self.searched + newline, |line| self.line.cut(line));
+            self.line.restart();
+            self.searched = 0;
+        }
+        self.line.cut(window);
+        self.searched = window.rest().len();
     }
 }
 

@@ -1,7 +1,7 @@
 //! Matching a stream of events on several threads, in bounded memory.
 //!
-//! A [`Stream`] reads anything that is [`Read`]. It calls one closure for each event, on the thread
-//! that matched it, to add to a batch of the caller's type. It calls another for each batch, in
+//! A [`Stream`] reads anything that is [`Read`]. It calls one closure for each [`Event`], on many
+//! threads, to match it and add to a batch of the caller's type. It calls another for each batch, in
 //! input order.
 //!
 //! ```
@@ -15,8 +15,9 @@
 //! Stream::new(&rules).run(
 //!     input.as_bytes(),
 //!     |event, batch: &mut Vec<String>| {
-//!         batch.push(match event.outcome {
-//!             Ok(found) => format!("event {}: {} rules", event.number, found.rules().len()),
+//!         let number = event.number();
+//!         batch.push(match event.matches() {
+//!             Ok(rules) => format!("event {number}: {} rules", rules.len()),
 //!             Err(invalid) => format!("line {} is invalid", invalid.position().line),
 //!         })
 //!     },
@@ -46,6 +47,7 @@
 
 mod detect;
 mod error;
+mod event;
 mod extent;
 mod json;
 mod lines;
@@ -55,19 +57,21 @@ mod recover;
 mod source;
 mod window;
 mod worker;
+mod wrapper;
 
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 pub use error::{InvalidEvent, Skipped, StreamError};
+pub use event::Event;
 pub use position::Position;
 
-use crate::{Evaluation, RuleSet};
+use crate::RuleSet;
 use order::InOrder;
-use source::Source;
+use source::{Framer, Source};
 use worker::{Job, Worker};
 
 /// How events are laid out in an input. The text is UTF-8, with no byte order mark.
@@ -98,23 +102,13 @@ impl Format {
     }
 }
 
-/// One event of a stream, and what matching it gave.
-pub struct Event<'a, T = ()> {
-    /// Counts from 1 across all runs of one [`Stream`], invalid events too.
-    pub number: u64,
-    /// The event as it was read. In [`Format::Lines`] that is its line, without the `\n`. It is
-    /// empty for an event that is too large, or whose end was not found.
-    pub bytes: &'a [u8],
-    /// The rules that match, or why the event was refused.
-    pub outcome: Result<Evaluation<'a, T>, InvalidEvent>,
-}
-
 /// Matches inputs against one rule set, under that set's limits. See the [module](self).
 ///
 /// Keep one for all inputs: it holds each thread's matcher and buffers.
 pub struct Stream<T = ()> {
     rules: RuleSet<T>,
     format: Format,
+    each: Option<Arc<str>>,
     threads: NonZeroUsize,
     trust_input: bool,
     workers: Vec<Option<Worker<T>>>,
@@ -127,6 +121,7 @@ impl<T: Send + Sync> Stream<T> {
         Self {
             rules: rules.clone(),
             format: Format::Auto,
+            each: None,
             threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             trust_input: false,
             workers: Vec::new(),
@@ -137,6 +132,14 @@ impl<T: Send + Sync> Stream<T> {
     /// Sets the format of the inputs that follow.
     pub fn format(&mut self, format: Format) -> &mut Self {
         self.format = format;
+        self
+    }
+
+    /// Takes each value of the inputs that follow for a wrapper, and reads the events of its array at
+    /// `path`, such as `Records` or `page.items`. A wrapper may be of any size, and one that has no
+    /// such array counts as an invalid event. [`Format::Auto`] then means [`Format::Json`].
+    pub fn each(&mut self, path: Option<&str>) -> &mut Self {
+        self.each = path.map(Arc::from);
         self
     }
 
@@ -176,8 +179,13 @@ impl<T: Send + Sync> Stream<T> {
         record: impl Fn(Event<'_, T>, &mut B) + Sync,
         deliver: impl FnMut(&mut B) -> io::Result<()> + Send,
     ) -> Result<(), StreamError> {
+        let limits = self.rules.limits();
+        let framer = match self.each.clone() {
+            Some(path) => Framer::unwrapping(self.format, path, limits),
+            None => Framer::new(self.format),
+        };
         let job = Job {
-            source: Mutex::new(Source::new(input, self.format, self.rules.limits(), self.events)),
+            source: Mutex::new(Source::new(input, framer, limits, self.events)),
             record,
             batches: InOrder::new(deliver, self.threads.get()),
         };
@@ -205,6 +213,6 @@ impl<T: Send + Sync> Stream<T> {
         let source = job.source.into_inner().expect("the scope passes a panic on");
         self.events = source.events();
         job.batches.finish().map_err(StreamError::Deliver)?;
-        source.finish().map_err(StreamError::Read)
+        source.finish()
     }
 }

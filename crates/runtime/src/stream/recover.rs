@@ -6,18 +6,39 @@
 //! - At the top level: first on its line, indented no deeper than the events before it, and not after
 //!   `,`, `:` or `[`. Or in `}{"`, which is how events meet when nothing separates them.
 //! - In an array: first on its line, and indented exactly as the elements before it.
+//!
+//! In the array of a wrapper, the search also ends at a `{` that the same rules mark as a wrapper.
 
 use super::window::{Window, is_space};
 use super::{Position, Skipped};
 
 /// Where the broken event stands. `margin` is the indentation of events there.
+#[derive(Clone, Copy)]
 pub(super) enum Layout {
     TopLevel { margin: usize },
     Array { margin: Option<usize> },
 }
 
+impl Layout {
+    /// Whether a `{` that is first on its line stands where this layout's values do.
+    pub(super) fn fits(self, indent: usize) -> bool {
+        match self {
+            Self::TopLevel { margin } => indent <= margin,
+            Self::Array { margin } => margin == Some(indent),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Found {
+    Event,
+    Wrapper,
+}
+
 pub(super) struct Recovery {
     layout: Layout,
+    /// The layout of the wrappers, if the broken event is in one.
+    outer: Option<Layout>,
     indent: Indent,
     /// The last byte passed over.
     previous: Option<u8>,
@@ -29,8 +50,13 @@ pub(super) struct Recovery {
 
 impl Recovery {
     /// `broken` is the part of the event before the place where the search starts.
-    pub(super) fn new(mut layout: Layout, broken: &[u8], skipping: bool) -> Self {
-        let mut indent = Indent(None);
+    pub(super) fn new(
+        mut layout: Layout,
+        outer: Option<Layout>,
+        broken: &[u8],
+        skipping: bool,
+    ) -> Self {
+        let mut indent = Indent::MID_LINE;
         for &byte in broken {
             // If members stand at the margin too, indentation says nothing about nesting.
             if let Layout::Array { margin } = &mut layout
@@ -42,17 +68,20 @@ impl Recovery {
             }
             indent.pass(byte);
         }
-        Self { layout, indent, previous: None, previous_token: None, skipping }
+        Self { layout, outer, indent, previous: None, previous_token: None, skipping }
     }
 
-    /// Consumes the window up to the next event. False if none has arrived.
-    pub(super) fn find_next_event(&mut self, window: &mut Window) -> bool {
+    /// Consumes the window up to the next event or wrapper. `None` if neither has arrived.
+    pub(super) fn find_next(&mut self, window: &mut Window) -> Option<Found> {
         while let Some((&byte, after)) = window.rest().split_first() {
             if byte == b'{' {
-                match self.starts_event(after.first()) {
-                    Some(true) => return true,
-                    None if !window.ended => return false,
-                    _ => {}
+                let outer = self.outer.map(|layout| (layout, Found::Wrapper));
+                for (layout, found) in [(self.layout, Found::Event)].into_iter().chain(outer) {
+                    match self.starts_value(&layout, after.first()) {
+                        Some(true) => return Some(found),
+                        None if !window.ended => return None,
+                        _ => {}
+                    }
                 }
             }
             self.indent.pass(byte);
@@ -63,7 +92,7 @@ impl Recovery {
             }
             window.skip(1);
         }
-        false
+        None
     }
 
     /// What the search passed over, given where it found an event.
@@ -72,15 +101,15 @@ impl Recovery {
     }
 
     /// Judges a `{`. `None` if that takes the byte after it, and there is none yet.
-    fn starts_event(&self, next: Option<&u8>) -> Option<bool> {
-        match (&self.layout, self.indent.width()) {
-            (Layout::TopLevel { margin }, Some(indent)) => {
-                Some(indent <= *margin && !matches!(self.previous_token, Some(b',' | b':' | b'[')))
-            }
+    fn starts_value(&self, layout: &Layout, next: Option<&u8>) -> Option<bool> {
+        match (layout, self.indent.width()) {
+            (Layout::TopLevel { .. }, Some(indent)) => Some(
+                layout.fits(indent) && !matches!(self.previous_token, Some(b',' | b':' | b'[')),
+            ),
             (Layout::TopLevel { .. }, None) if self.previous == Some(b'}') => {
                 next.map(|&next| next == b'"')
             }
-            (Layout::Array { margin }, Some(indent)) => Some(Some(indent) == *margin),
+            (Layout::Array { .. }, Some(indent)) => Some(layout.fits(indent)),
             (_, None) => Some(false),
         }
     }
@@ -96,7 +125,9 @@ impl Default for Indent {
 }
 
 impl Indent {
-    pub(super) fn pass(&mut self, byte: u8) {
+    pub(super) const MID_LINE: Self = Self(None);
+
+    fn pass(&mut self, byte: u8) {
         self.0 = match byte {
             b'\n' => Some(0),
             _ if is_space(byte) => self.0.map(|width| width + 1),
@@ -104,8 +135,15 @@ impl Indent {
         };
     }
 
+    /// Consumes whitespace and, if a token follows, returns its first byte and its indentation.
+    pub(super) fn next_token(&mut self, window: &mut Window) -> Option<(u8, Option<usize>)> {
+        let spaces = window.rest().iter().take_while(|&&byte| is_space(byte));
+        window.skip(spaces.inspect(|&&byte| self.pass(byte)).count());
+        Some((*window.rest().first()?, self.0.take()))
+    }
+
     /// `None` once the line has something besides whitespace.
-    pub(super) fn width(&self) -> Option<usize> {
+    fn width(&self) -> Option<usize> {
         self.0
     }
 }

@@ -1,12 +1,15 @@
 //! Reading an input as chunks of whole events.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
+use std::sync::Arc;
 
 use super::detect::Detector;
 use super::json::Json;
-use super::lines::Lines;
+use super::lines::{Lines, WrappedLines};
+use super::position::Locator;
 use super::window::{Frame, Window};
-use super::{Format, Position};
+use super::wrapper::Wrapper;
+use super::{Format, Position, StreamError};
 use crate::{Isa, Limits};
 
 /// The size of one read: large enough to make system calls and locks rare, and small enough to stay
@@ -43,14 +46,14 @@ pub(super) struct Source<R> {
     events: u64,
     turns: u64,
     /// Set when the input ends or fails.
-    outcome: Option<io::Result<()>>,
+    outcome: Option<Result<(), StreamError>>,
 }
 
 impl<R: Read> Source<R> {
-    pub(super) fn new(input: R, format: Format, limits: Limits, events_before: u64) -> Self {
+    pub(super) fn new(input: R, framer: Framer, limits: Limits, events_before: u64) -> Self {
         Self {
             input,
-            framer: Framer::new(format),
+            framer,
             limits,
             carry: Vec::new(),
             position: Position::default(),
@@ -75,8 +78,9 @@ impl<R: Read> Source<R> {
                 Ok(0) => self.outcome = Some(Ok(())),
                 Ok(count) => chunk.filled += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(error) => {
-                    self.outcome = Some(Err(error));
+                Err(source) => {
+                    let position = Locator::new(self.position).locate(&chunk.buffer, chunk.filled);
+                    self.outcome = Some(Err(StreamError::Read { position, source }));
                     break;
                 }
             }
@@ -102,7 +106,7 @@ impl<R: Read> Source<R> {
         self.events
     }
 
-    pub(super) fn finish(self) -> io::Result<()> {
+    pub(super) fn finish(self) -> Result<(), StreamError> {
         self.outcome.unwrap_or(Ok(()))
     }
 
@@ -131,18 +135,29 @@ impl Chunk {
 
 /// Finds where events start and end. Each kind remembers how far it has looked, so the work is
 /// linear however small the reads are.
-enum Framer {
+pub(super) enum Framer {
     Auto(Detector),
     Lines(Lines),
     Json(Json),
+    WrappedLines(WrappedLines),
 }
 
 impl Framer {
-    fn new(format: Format) -> Self {
+    pub(super) fn new(format: Format) -> Self {
         match format {
             Format::Auto => Self::Auto(Detector::new(Isa::best())),
             Format::Lines => Self::Lines(Lines::default()),
             Format::Json => Self::Json(Json::new(Isa::best())),
+        }
+    }
+
+    /// For the events in the array at `path` of each value.
+    pub(super) fn unwrapping(format: Format, path: Arc<str>, limits: Limits) -> Self {
+        let json = Json::unwrapping(Wrapper::new(path, limits, Isa::best()), Isa::best());
+        match format {
+            Format::Lines => Self::WrappedLines(WrappedLines::new(json)),
+            // The first value may be too long to wait for.
+            Format::Auto | Format::Json => Self::Json(json),
         }
     }
 
@@ -156,6 +171,7 @@ impl Framer {
             }
             Self::Lines(lines) => lines.cut(window),
             Self::Json(json) => json.cut(window),
+            Self::WrappedLines(lines) => lines.cut(window),
         }
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Window<'a> {
     frames: &'a mut Vec<Frame>,
     /// No input follows this window.
     pub(super) ended: bool,
+    /// What has ended is only a line.
+    pub(super) is_line: bool,
     pub(super) limits: Limits,
 }
 
@@ -34,12 +36,28 @@ impl<'a> Window<'a> {
         limits: Limits,
         frames: &'a mut Vec<Frame>,
     ) -> Self {
-        Self { bytes, consumed: 0, locator: Locator::new(position), frames, ended, limits }
+        let locator = Locator::new(position);
+        Self { bytes, consumed: 0, locator, frames, ended, is_line: false, limits }
     }
 
     /// The bytes not yet consumed. All lengths and offsets count from their start.
     pub(super) fn rest(&self) -> &'a [u8] {
         &self.bytes[self.consumed..]
+    }
+
+    /// As much of the rest as one event may take, and whether there is more. Looking no further
+    /// makes a verdict the same for reads of any size.
+    pub(super) fn within_limit(&self) -> (&'a [u8], bool) {
+        let (rest, limit) = (self.rest(), self.limits.max_bytes);
+        (&rest[..rest.len().min(limit.saturating_add(1))], rest.len() > limit)
+    }
+
+    /// Shows `cut` a line of `len` bytes as if the input ended there, then consumes it and its newline.
+    pub(super) fn cut_line(&mut self, len: usize, cut: impl FnOnce(&mut Self)) {
+        let (bytes, ended, end) = (self.bytes, self.ended, self.consumed + len);
+        (self.bytes, self.ended, self.is_line) = (&bytes[..end], true, true);
+        cut(self);
+        (self.bytes, self.ended, self.is_line, self.consumed) = (bytes, ended, false, end + 1);
     }
 
     pub(super) fn skip(&mut self, len: usize) {

@@ -3,12 +3,12 @@
 use std::io::{self, Read};
 use std::sync::Mutex;
 
+use super::event::{Event, Place};
 use super::lines::without_cr;
 use super::order::InOrder;
 use super::position::Locator;
 use super::source::{CHUNK_BYTES, Chunk, Source};
 use super::window::Frame;
-use super::{Event, InvalidEvent};
 use crate::Matcher;
 
 /// A batch grows with its matches, which the size of a chunk does not bound. One that holds this
@@ -70,20 +70,21 @@ impl<T> Worker<T> {
         let mut locator = Locator::new(chunk.position);
         let mut matches = 0;
         for (frame, number) in chunk.frames.drain(..).zip(chunk.first_event..) {
-            let (bytes, outcome) = match frame {
-                Frame::Event(range) => {
-                    let start = range.start;
-                    let bytes = &chunk.buffer[range];
-                    let outcome = self.matcher.evaluate(without_cr(bytes)).map_err(|error| {
-                        let at = start + error.offset().min(bytes.len());
-                        InvalidEvent::new(error.kind().clone(), locator.locate(&chunk.buffer, at))
-                    });
-                    (bytes, outcome)
-                }
-                Frame::Invalid(invalid) => (&[][..], Err(*invalid)),
+            let (range, refusal) = match frame {
+                Frame::Event(range) => (range, None),
+                Frame::Invalid(invalid) => (0..0, Some(invalid)),
             };
-            matches += outcome.as_ref().map_or(0, |found| found.rules().len());
-            (job.record)(Event { number, bytes, outcome }, batch);
+            let (buffer, start, len) = (&chunk.buffer[..], range.start, range.len());
+            let bytes = &buffer[range];
+            let event = Event {
+                number,
+                bytes,
+                json: refusal.map_or(Ok(without_cr(bytes)), Err),
+                place: Place { buffer, locator: &mut locator, start, len },
+                matcher: &mut self.matcher,
+                matches: &mut matches,
+            };
+            (job.record)(event, batch);
             if matches >= BATCH_MATCHES {
                 matches = 0;
                 job.batches.hand_in_part(chunk.turn, batch);

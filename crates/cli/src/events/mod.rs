@@ -1,0 +1,129 @@
+//! Reading events from files in the forms that people have them. Every command shares this.
+//!
+//! ```text
+//! file ──► decompress ──► UTF-8 ──► cut into values ──► entry to envelope ──► the command
+//! ```
+
+mod compression;
+mod entries;
+mod head;
+mod hint;
+mod input;
+
+use std::io::{self, Read};
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use shiwake_runtime::RuleSet;
+use shiwake_runtime::stream::{Event, Format, Stream, StreamError};
+
+use crate::args::{self, EventArgs};
+use crate::console::Console;
+use entries::Converter;
+use head::Head;
+use hint::Hint;
+pub(crate) use input::Input;
+
+pub(crate) struct Events<'a> {
+    args: &'a EventArgs,
+    console: &'a Console,
+    inputs: Vec<Input>,
+}
+
+/// How to read one input.
+struct Plan<'a> {
+    format: Format,
+    each: Option<&'a str>,
+    /// If no flag settles it, the first event does.
+    holds_entries: OnceLock<bool>,
+}
+
+impl<'a> Events<'a> {
+    /// Finds all files, and fails on one that cannot be read, before any output is written.
+    pub(crate) fn open(args: &'a EventArgs, console: &'a Console) -> Result<Self> {
+        Ok(Self { args, console, inputs: Input::find_all(&args.events)? })
+    }
+
+    /// Gives each event to `record` with the name of its file, and each batch to `deliver` in input
+    /// order, as [`Stream::run`] does. Returns the number of events.
+    ///
+    /// A file that cannot be read to its end fails the command, and the next file goes on. An error
+    /// from `deliver` ends the run.
+    pub(crate) fn run<T: Send + Sync, B: Default + Send>(
+        &mut self,
+        rules: &RuleSet<T>,
+        record: impl Fn(Event<'_, T>, &str, &mut B) + Sync,
+        mut deliver: impl FnMut(&mut B) -> io::Result<()> + Send,
+    ) -> io::Result<u64> {
+        let Self { args, console, .. } = *self;
+        let mut stream = Stream::new(rules);
+        stream.trust_input(args.trust_input);
+        if let Some(threads) = args.threads {
+            stream.threads(threads.into());
+        }
+        console.progress().expect(&self.inputs);
+        let mut has_hinted = false;
+
+        for input in &self.inputs {
+            let name = input.name();
+            let (text, plan) = match self.plan(input) {
+                Ok(opened) => opened,
+                Err(error) => {
+                    console.fail([format!("{name}: {error}")]);
+                    continue;
+                }
+            };
+            let (first, hint) = (stream.events() + 1, OnceLock::new());
+            let record = |event: Event<'_, T>, (converter, batch): &mut (Option<Converter>, B)| {
+                if event.number() == first {
+                    // Other threads wait for this, so nothing may come before it.
+                    plan.holds_entries.get_or_init(|| entries::is_entry(event.bytes()));
+                    if !has_hinted && plan.each.is_none() {
+                        hint.get_or_init(|| Hint::for_first(&event, plan.format));
+                    }
+                }
+                let event = match plan.holds_entries.wait() {
+                    true => converter.get_or_insert_with(|| Converter::new(args)).convert(event),
+                    false => event,
+                };
+                record(event, &name, batch);
+            };
+            stream.format(plan.format).each(plan.each);
+            match stream.run(text, record, |(_, batch)| deliver(batch)) {
+                Ok(()) => {}
+                Err(StreamError::Deliver(error)) => return Err(error),
+                Err(StreamError::Read { position, source }) => {
+                    console.fail([format!("{name}:{}:{}: {source}", position.line, position.byte)]);
+                }
+            }
+            let is_only = stream.events() == first;
+            if let Some(hint) = hint.into_inner().flatten().filter(|hint| hint.holds(is_only)) {
+                console.note(format!("{name}: {hint}"));
+                has_hinted = true;
+            }
+        }
+        Ok(stream.events())
+    }
+
+    /// Opens `input` as UTF-8 text, and settles as much as its name and first bytes tell.
+    fn plan(&self, input: &Input) -> io::Result<(impl Read + Send + use<'a>, Plan<'a>)> {
+        let bytes = compression::unpack(self.console.progress().watch(input.open()?))?;
+        let mut text = Head::new(shiwake_config::decode(bytes));
+        let by_name = Format::of_path(compression::inner_name(input.path()));
+        let (format, holds_entries) = match self.args.format {
+            args::Format::Auto => (by_name, OnceLock::new()),
+            args::Format::Entries => (by_name, true.into()),
+            args::Format::Lines => (Format::Lines, false.into()),
+            args::Format::Json => (Format::Json, false.into()),
+        };
+        let mut plan = Plan { format, each: self.args.each.as_deref(), holds_entries };
+        let is_certain = plan.holds_entries.get().copied();
+        if plan.each.is_none()
+            && is_certain != Some(false)
+            && entries::is_request(&mut text, is_certain.is_some())?
+        {
+            (plan.each, plan.holds_entries) = (Some(entries::REQUEST_KEY), true.into());
+        }
+        Ok((text.rewind(), plan))
+    }
+}
