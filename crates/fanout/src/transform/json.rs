@@ -11,9 +11,19 @@ pub(super) fn check(text: &str) -> Result<(), serde_json::Error> {
 /// Appends `json` without the whitespace between its tokens.
 pub fn compact(json: &[u8], out: &mut Vec<u8>) {
     match json {
-        [b'{' | b'[', ..] => squeeze(json, true, out),
-        scalar => out.extend_from_slice(scalar),
+        [b'{' | b'[', ..] if may_have_gaps(json) => squeeze(json, true, out),
+        _ => out.extend_from_slice(json),
     }
+}
+
+/// Whitespace between tokens always touches punctuation. Looking for that needs no knowledge of
+/// where the strings are, so the loop has no branches and becomes vector code.
+fn may_have_gaps(json: &[u8]) -> bool {
+    // Bit 5 tells a brace from a bracket.
+    let is = |byte: u8, brace: u8| (byte | 0x20 == brace) | (byte == b',') | (byte == b':');
+    json.iter().zip(&json[1..]).fold(false, |found, (&left, &right)| {
+        found | (is(left, b'{') & (right <= b' ')) | ((left <= b' ') & is(right, b'}'))
+    })
 }
 
 /// As [`compact`], and without the quotes around its strings. Quotes inside them stay escaped.

@@ -43,6 +43,18 @@ fn paths_select_compact_json() {
 }
 
 #[test]
+fn a_lone_gap_is_closed_wherever_it_is() {
+    let tokens =
+        Vec::from_iter(r#"{ "a" : [ 1 , [ ] , "b" ] , "c" : { } , "d" : true }"#.split(' '));
+    for at in 1..tokens.len() {
+        for gap in [" ", "\r\n\t"] {
+            let event = [tokens[..at].concat(), tokens[at..].concat()].join(gap);
+            assert_eq!(render(&Transform::path("$").unwrap(), &event).unwrap(), tokens.concat());
+        }
+    }
+}
+
+#[test]
 fn a_bad_path_is_refused_with_its_place() {
     use PathErrorKind::*;
     for (path, column, kind) in [
