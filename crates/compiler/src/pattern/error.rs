@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use shiwake_scanner::{Kind, Value};
+use shiwake_scanner::{EventError, Kind, Value};
 
 /// An invalid pattern. It displays as the path, the cause and, where one is likely, the fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,6 +23,16 @@ impl PatternError {
     #[cold]
     pub(super) fn at(value: Value<'_>, message: impl fmt::Display) -> Self {
         Self::new(value.offset(), message)
+    }
+
+    /// An error in the JSON itself. There is no path to name, so it quotes the text from there on.
+    #[cold]
+    pub(super) fn in_json(text: &str, error: &EventError) -> Self {
+        let rest = text[text.floor_char_boundary(error.offset())..].lines().next();
+        match rest.map(|rest| rest[..rest.floor_char_boundary(LONGEST_SHOWN)].trim()) {
+            None | Some("") => Self::new(error.offset(), error),
+            Some(rest) => Self::new(error.offset(), format_args!("{error}, at `{rest}`")),
+        }
     }
 
     /// Works out the path from the offset, so that parsing a valid pattern need not track it.
@@ -63,10 +73,13 @@ impl PatternError {
     }
 }
 
+/// The longest part of a pattern that a message repeats, in bytes.
+const LONGEST_SHOWN: usize = 60;
+
 /// A value as a message shows it: its text if that is short, else its type.
 pub(super) fn shown(value: Value<'_>) -> String {
     match value.kind() {
-        _ if value.raw().len() <= 60 && !value.raw().contains(&b'\n') => {
+        _ if value.raw().len() <= LONGEST_SHOWN && !value.raw().contains(&b'\n') => {
             String::from_utf8_lossy(value.raw()).into()
         }
         Kind::Object => "{…}".into(),
@@ -74,6 +87,12 @@ pub(super) fn shown(value: Value<'_>) -> String {
         Kind::String => "\"…\"".into(),
         _ => "…".into(),
     }
+}
+
+/// A key or a string's content as a message shows it: quoted, and cut short if it is long.
+pub(super) fn shown_text(text: &str) -> String {
+    let head = &text[..text.floor_char_boundary(LONGEST_SHOWN)];
+    format!("{head:?}{}", if head == text { "" } else { "…" })
 }
 
 /// Escapes control characters, since messages quote the pattern and go to terminals.

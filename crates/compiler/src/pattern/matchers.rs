@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use shiwake_scanner::{Kind, Value};
 
-use super::error::shown;
+use super::error::{shown, shown_text};
 use super::{PatternError, complexity};
 use crate::condition::{
     Anchor, Decimal, Domain, IgnoreCase, Interval, Leaf, Literal, Test, Wildcard,
@@ -76,7 +76,8 @@ impl Matchers {
                 let (inner, operand) = only_member(operand)?;
                 if inner != "equals-ignore-case" {
                     let message = format!(
-                        r#"{name:?} takes a string or {{"equals-ignore-case":…}}, found {inner:?}"#
+                        r#"{name:?} takes a string or {{"equals-ignore-case":…}}, found {}"#,
+                        shown_text(&inner)
                     );
                     return Err(PatternError::at(operand, message));
                 }
@@ -160,7 +161,8 @@ fn excluded(operand: Value<'_>) -> Result<Test> {
         let (name, operand) = only_member(operand)?;
         if !matches!(&*name, "prefix" | "suffix" | "equals-ignore-case" | "wildcard") {
             let message = format!(
-                "{NAME:?} takes prefix, suffix, equals-ignore-case or wildcard, found {name:?}"
+                "{NAME:?} takes prefix, suffix, equals-ignore-case or wildcard, found {}",
+                shown_text(&name)
             );
             return Err(PatternError::at(operand, message));
         }
@@ -228,7 +230,10 @@ fn numeric(operand: Value<'_>) -> Result<Interval> {
 
 fn cidr(text: &str) -> std::result::Result<Interval, String> {
     let malformed = || {
-        format!(r#""cidr" needs a block such as "10.0.0.0/24" or "2001:db8::/32", found {text:?}"#)
+        format!(
+            r#""cidr" needs a block such as "10.0.0.0/24" or "2001:db8::/32", found {}"#,
+            shown_text(text)
+        )
     };
     let (address, bits) = text.split_once('/').ok_or_else(malformed)?;
     let (domain, width) =
@@ -252,7 +257,8 @@ fn number(operator: &str, operand: Value<'_>) -> Result<Decimal> {
     if decimal.fits_binary64(&String::from_utf8_lossy(operand.raw())) {
         return Ok(decimal);
     }
-    Err(needs(operator, "a number that a 64-bit float keeps (15 digits always fit)", operand))
+    let what = "a number that a 64-bit float keeps (any 15 digits between 1e-307 and 1e308)";
+    Err(needs(operator, what, operand))
 }
 
 fn string<'a>(operator: &str, operand: Value<'a>) -> Result<Cow<'a, str>> {
@@ -283,9 +289,10 @@ fn needs(operator: &str, what: &str, found: Value<'_>) -> PatternError {
 fn unknown_operator(name: &str) -> String {
     let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
     match OPERATORS.iter().find(|operator| letters(operator) == letters(name)) {
-        Some(operator) => format!("unknown operator {name:?}; write {operator:?}"),
+        Some(operator) => format!("unknown operator {}; write {operator:?}", shown_text(name)),
         None => format!(
-            "unknown operator {name:?}; for a nested field remove the [ ] around its object, or use one of {}",
+            "unknown operator {}; for a nested field remove the [ ] around its object, or use one of {}",
+            shown_text(name),
             OPERATORS.join(", ")
         ),
     }

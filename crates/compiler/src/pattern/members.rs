@@ -97,10 +97,14 @@ impl Reader {
             }
             Kind::Object | Kind::Array => return Ok(()),
             _ if is_operator() && !self.prefix.is_empty() => {
-                format!(
-                    "an operator needs [ ] around its object; write [{{{key:?}:{}}}]",
-                    shown(value)
-                )
+                let mut matcher = format!("{{{key:?}:{}}}", shown(value));
+                // Brackets around an inner operator alone would turn the outer one into a field.
+                if let Some((_, outer)) = self.prefix.trim_end_matches('.').rsplit_once('.')
+                    && matches!(outer, "anything-but" | "prefix" | "suffix")
+                {
+                    matcher = format!("{{{outer:?}:{matcher}}}");
+                }
+                format!("an operator needs [ ] around its object; write [{matcher}]")
             }
             _ => format!("a value needs [ ] around it; write [{}]", shown(value)),
         };

@@ -76,7 +76,7 @@ impl PatternParser {
             return Err(PatternError::new(offset, message));
         }
         let document =
-            self.scanner.scan(text.as_bytes()).map_err(|e| PatternError::new(e.offset(), e))?;
+            self.scanner.scan(text.as_bytes()).map_err(|e| PatternError::in_json(text, &e))?;
         members::read(document.root()).map_err(|error| error.with_path_in(document.root()))
     }
 }
