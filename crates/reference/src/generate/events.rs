@@ -8,13 +8,19 @@ use super::{family::Shape, one_in, pick, several};
 use crate::Json;
 
 pub(super) fn event(rng: &mut Rng, shape: &Shape) -> Json {
-    object(rng, shape, shape.depth)
+    let Some(keys) = &shape.root_keys else {
+        return object(rng, shape, shape.depth);
+    };
+    let member = |rng: &mut Rng| (pick(rng, keys).clone(), container(rng, shape, shape.depth - 1));
+    object_of(several(rng, (1, 3), member), shape)
 }
 
 fn object(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
-    let mut members: Vec<(String, Json)> = several(rng, shape.members, |rng| {
-        (pick(rng, &shape.keys).clone(), value(rng, shape, depth))
-    });
+    let member = |rng: &mut Rng| (pick(rng, &shape.keys).clone(), value(rng, shape, depth));
+    object_of(several(rng, shape.members, member), shape)
+}
+
+fn object_of(mut members: Vec<(String, Json)>, shape: &Shape) -> Json {
     let mut seen = HashSet::new();
     members.retain(|(key, _)| shape.repeats_keys || seen.insert(key.clone()));
     Json::Object(members)
@@ -23,19 +29,24 @@ fn object(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
 fn value(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
     if depth == 0 || rng.u32(..100) < shape.leaf_percent {
         shape.values.draw(rng)
-    } else if one_in(rng, 20) {
+    } else {
+        container(rng, shape, depth - 1)
+    }
+}
+
+fn container(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
+    if one_in(rng, 20) {
         Json::Object(Vec::new())
     } else if one_in(rng, 3) {
-        object(rng, shape, depth - 1)
+        object(rng, shape, depth)
     } else {
-        array(rng, shape, depth - 1)
+        array(rng, shape, depth)
     }
 }
 
 fn array(rng: &mut Rng, shape: &Shape, depth: usize) -> Json {
     let contents = rng.u32(..4);
-    // Long arrays of long arrays would cost much and show nothing new.
-    let inner = Shape { elements: (0, 3), ..shape.clone() };
+    let inner = Shape { elements: shape.inner_elements, ..shape.clone() };
     Json::Array(several(rng, shape.elements, |rng| match contents {
         0 => shape.values.draw(rng),
         1 | 2 if depth > 0 => object(rng, &inner, depth - 1),

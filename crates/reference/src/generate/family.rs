@@ -16,10 +16,18 @@ pub enum Family {
     OddKeys,
     /// Arrays of up to 150 leaves or objects.
     LongArrays,
+    /// As `LongArrays`, with repeated and dotted keys and short arrays inside the long ones.
+    LongAmbiguous,
+    /// Arrays inside arrays, a dozen deep.
+    DeepArrays,
+    /// Nested records with optional members, and patterns that name most of them.
+    Records,
     /// Lists of up to 120 matchers.
     LongLists,
     /// Hundreds of distinct paths.
     ManyPaths,
+    /// Dozens of paths under one key, which may be repeated, dotted or an array.
+    WideDetail,
     /// Events of many kilobytes, with long strings.
     LargeEvents,
     /// Every rule on the same two paths, with one operator.
@@ -30,17 +38,19 @@ impl Family {
     /// Every family, with a pile for each operator.
     pub fn all() -> Vec<Self> {
         use Family::*;
-        let others =
-            [Mixed, Arrays, Ambiguous, OddKeys, LongArrays, LongLists, ManyPaths, LargeEvents];
-        others.into_iter().chain(Operator::ALL.map(Pile)).collect()
+        let arrays = [Arrays, Ambiguous, LongArrays, LongAmbiguous, DeepArrays, Records];
+        let others = [Mixed, OddKeys, LongLists, ManyPaths, WideDetail, LargeEvents];
+        [&arrays[..], &others, &Operator::ALL.map(Pile)].concat()
     }
 
     pub(super) fn shape(self) -> Shape {
         let mixed = Shape {
             keys: keys("a b c d e"),
+            root_keys: None,
             repeats_keys: false,
             members: (2, 5),
             elements: (0, 3),
+            inner_elements: (0, 3),
             depth: 3,
             leaf_percent: 55,
             values: Values::Any,
@@ -79,6 +89,46 @@ impl Family {
                 ],
                 ..arrays
             },
+            Self::LongAmbiguous => Shape {
+                root_keys: Some(keys("a a a.a a.b")),
+                keys: keys("a a b a.b"),
+                repeats_keys: true,
+                elements: (10, 40),
+                depth: 4,
+                leaf_percent: 60,
+                values: Values::Below(25),
+                conditions: 3,
+                ..Self::LongArrays.shape()
+            },
+            Self::DeepArrays => Shape {
+                keys: keys("a b"),
+                members: (1, 2),
+                elements: (1, 2),
+                inner_elements: (1, 2),
+                depth: 16,
+                leaf_percent: 15,
+                ..arrays
+            },
+            Self::Records => Shape {
+                root_keys: Some(keys("a")),
+                keys: keys("a b c d"),
+                members: (3, 7),
+                elements: (2, 6),
+                leaf_percent: 70,
+                values: Values::Below(3),
+                conditions: 7,
+                ..arrays
+            },
+            Self::WideDetail => Shape {
+                root_keys: Some(keys("detail detail detail detail.k0")),
+                keys: (0..60).map(|n| format!("k{n}")).chain(keys("k0.k1 k1.k0")).collect(),
+                repeats_keys: true,
+                members: (2, 12),
+                depth: 2,
+                leaf_percent: 90,
+                values: Values::Below(3),
+                ..arrays
+            },
             Self::LongLists => Shape { depth: 1, conditions: 2, list_length: 120, ..mixed },
             Self::ManyPaths => Shape {
                 keys: (0..300).map(|n| format!("field{n}")).collect(),
@@ -112,11 +162,15 @@ impl Family {
 #[derive(Clone)]
 pub(super) struct Shape {
     pub(super) keys: Vec<String>,
+    /// If set, the root has only a few members, with these keys, and none is a leaf.
+    pub(super) root_keys: Option<Vec<String>>,
     pub(super) repeats_keys: bool,
     /// The least and most members drawn for an object.
     pub(super) members: (usize, usize),
     /// The least and most elements of an array.
     pub(super) elements: (usize, usize),
+    /// The same inside another array. Long arrays of long arrays would cost too much.
+    pub(super) inner_elements: (usize, usize),
     /// How many objects and arrays may nest below the root.
     pub(super) depth: usize,
     /// How often a value that could be an object or an array is a leaf.
