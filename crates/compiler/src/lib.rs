@@ -27,8 +27,8 @@ mod condition;
 mod pattern;
 
 pub use automaton::{
-    AlternativeId, Automaton, Check, ConditionId, KeyProbe, LeafProbe, Node, NodeId, Path, PathId,
-    Probe,
+    AlternativeId, Automaton, Check, ConditionId, KeyProbe, LeafProbe, Mesh, Node, NodeId, Path,
+    PathId, Probe, Rows, Sieve, hash_key,
 };
 pub use build::AutomatonBuilder;
 pub use condition::{Condition, Leaf, Literal};
@@ -51,7 +51,7 @@ impl<T: HeapSize> HeapSize for hashbrown::HashTable<T> {
     }
 }
 
-impl<T: HeapSize> HeapSize for (T, NodeId) {
+impl<T: HeapSize, U: Copy> HeapSize for (T, U) {
     fn heap_size(&self) -> usize {
         self.0.heap_size()
     }

@@ -136,7 +136,8 @@ impl<T> Matcher<T> {
             self.scanner.scan(event)?
         };
         self.walk.hits.clear();
-        let mut reader = Reader::new(&mut document, &mut self.event);
+        let mut reader =
+            Reader::new(&mut document, &mut self.event, self.rules.settings().isa.level());
         for layer in self.rules.layers() {
             Walk::run((&layer.table.automaton, &layer.places), &mut reader, &mut self.walk, goal);
             if goal == Goal::Any && !self.walk.hits.is_empty() {

@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::probe::LiteralMap;
-use super::{Automaton, ConditionId, Index, NodeId, PathId, Probe};
+use super::{Automaton, ConditionId, Index, NodeId, Path, PathId, Probe};
 use crate::quoted;
 
 impl Automaton {
@@ -49,19 +48,24 @@ impl Automaton {
     }
 
     fn edges(&self, probe: &Probe) -> (String, Vec<(NodeId, String)>) {
-        let exact = |map: &LiteralMap| {
-            map.0.iter().map(|(literal, node)| (*node, literal.to_string())).collect::<Vec<_>>()
-        };
         let probe = match probe {
-            Probe::Keys(probe) => {
-                return (
-                    format!("by the keys of {}", self.path_name(probe.path)),
-                    exact(&probe.keys),
-                );
-            }
             Probe::Leaves(probe) => probe,
+            Probe::Keys(probe) => {
+                let children = self.paths.iter().skip(1).filter(|path| path.parent == probe.path);
+                let edge =
+                    |path: &Path| Some((probe.select(path.hash)?, quoted(&path.key).to_string()));
+                let title = format!("by the keys of {}", self.path_name(probe.path));
+                return (title, children.filter_map(edge).collect());
+            }
+            Probe::Sieve(sieve) => {
+                let paths: Vec<_> =
+                    sieve.meshes.iter().map(|mesh| self.path_name(mesh.path)).collect();
+                let edges = sieve.nodes.iter().map(|&node| (node, self.sifted(node)));
+                return (format!("sift by {}", paths.join(", ")), edges.collect());
+            }
         };
-        let mut edges = exact(&probe.literals);
+        let exact = probe.literals.0.iter().map(|(literal, node)| (*node, literal.to_string()));
+        let mut edges: Vec<_> = exact.collect();
         edges.extend(probe.absent.map(|node| (node, "absent".into())));
         for index in &probe.indexes {
             match index {
@@ -86,6 +90,15 @@ impl Automaton {
         (format!("by {}", self.path_name(probe.path)), edges)
     }
 
+    /// The conditions that are settled on the way to a sieve's node.
+    fn sifted(&self, node: NodeId) -> String {
+        let settled = self.node(node).checks().flat_map(|check| {
+            let all = self.alternatives.get(check.alternative).iter();
+            all.filter(move |&&id| check.remaining().all(|other| other != id))
+        });
+        settled.map(|&id| self.describe(id)).collect::<Vec<_>>().join(" and ")
+    }
+
     fn describe(&self, id: ConditionId) -> String {
         let condition = self.condition(id);
         let absent = condition.allows_absence.then(|| "absent".to_string());
@@ -98,7 +111,7 @@ impl Automaton {
         let ancestors = std::iter::successors(Some(id), |&id| Some(self.path(id).parent));
         let keys: Vec<String> = ancestors
             .take_while(|&id| id != PathId::ROOT)
-            .map(|id| self.path(id).key.to_string())
+            .map(|id| quoted(&self.path(id).key).to_string())
             .collect();
         keys.iter().rev().fold("$".into(), |name, key| name + "." + &key[1..key.len() - 1])
     }

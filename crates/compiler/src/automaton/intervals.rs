@@ -44,8 +44,13 @@ impl Grid {
         Self { domain, starts: starts.into() }
     }
 
-    #[inline]
-    fn segment(&self, point: i128) -> usize {
+    /// The number of segments.
+    pub(crate) fn len(&self) -> usize {
+        self.starts.len() + 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn segment(&self, point: i128) -> usize {
         self.starts.partition_point(|&start| start <= point)
     }
 
@@ -117,6 +122,12 @@ impl IntervalIndex {
 impl HeapSize for IntervalIndex {
     fn heap_size(&self) -> usize {
         let levels = self.levels.iter().map(|level| size_of_val(level) + size_of_val(&*level.1));
-        size_of_val(&*self.grid.starts) + levels.sum::<usize>()
+        self.grid.heap_size() + levels.sum::<usize>()
+    }
+}
+
+impl HeapSize for Grid {
+    fn heap_size(&self) -> usize {
+        size_of_val(&*self.starts)
     }
 }

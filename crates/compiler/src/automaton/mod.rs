@@ -4,24 +4,28 @@
 //!
 //! - *guards*: conditions that all of them share, tested once;
 //! - *checks*: alternatives whose remaining conditions are tested directly;
-//! - *probes*: each reads one path, and leads to the nodes that its leaves select.
+//! - *probes*: each reads the event, and leads to the nodes that it selects.
 //!
 //! All probes of a node are followed, so an alternative lies under just one of them.
 
 mod display;
 mod intervals;
 mod node;
+mod path;
 mod pieces;
 mod probe;
+mod sieve;
 
 pub(crate) use intervals::{Cell, Grid, IntervalIndex};
 pub(crate) use node::NodeWriter;
 pub use node::{Check, Node};
+pub use path::{Path, hash_key};
 pub(crate) use pieces::{FLOATING_WIDTHS, Piece, PieceIndex};
 pub(crate) use probe::Index;
 pub use probe::{KeyProbe, LeafProbe, Probe};
+pub use sieve::{Mesh, Rows, Sieve};
 
-use crate::{Condition, HeapSize, Literal};
+use crate::{Condition, HeapSize};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -62,26 +66,18 @@ id! {
     NodeId
 }
 
+impl NodeId {
+    /// Sorts the ids from `first` on, and keeps one of each.
+    pub fn drop_repeats(ids: &mut Vec<Self>, first: usize) {
+        ids[first..].sort_unstable();
+        let mut previous = None;
+        ids.extract_if(first.., |id| previous.replace(*id) == Some(*id)).for_each(drop);
+    }
+}
+
 impl PathId {
     /// The empty path: the event itself.
     pub const ROOT: Self = Self(0);
-}
-
-/// A node of the trie of paths.
-#[derive(Clone, Debug)]
-pub struct Path {
-    /// The path without its last key. The root is its own parent.
-    pub parent: PathId,
-    /// The last key. It has no dot.
-    pub key: Literal,
-    /// The key's [`hash_code`](Literal::hash_code).
-    pub hash: u64,
-}
-
-impl HeapSize for Path {
-    fn heap_size(&self) -> usize {
-        self.key.heap_size()
-    }
 }
 
 /// The conditions of every alternative.

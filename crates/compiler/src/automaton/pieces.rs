@@ -67,6 +67,7 @@ impl PieceIndex {
                 }
             }
         }
+        let first = nodes.len();
         for width in lengths(Anchor::Anywhere) {
             let mask = u64::MAX >> (64 - 8 * width);
             let (head, rest) = text.split_at(width - 1);
@@ -74,18 +75,17 @@ impl PieceIndex {
             for (start, &byte) in rest.iter().enumerate() {
                 recent = recent << 8 | u64::from(byte);
                 if self.may_have(Anchor::Anywhere, recent & mask) {
-                    self.select_floating(&text[start..start + width], nodes);
+                    self.select_floating(&text[start..start + width], nodes, first);
                 }
             }
         }
     }
 
     #[inline(never)]
-    fn select_floating(&self, window: &[u8], nodes: &mut Vec<NodeId>) {
+    fn select_floating(&self, window: &[u8], nodes: &mut Vec<NodeId>, first: usize) {
         // A long string can hold the same pieces any number of times.
-        if nodes.len() > 2 * self.table.len() + 64 && nodes.len() == nodes.capacity() {
-            nodes.sort_unstable();
-            nodes.dedup();
+        if nodes.len() - first > 2 * self.table.len() + 64 {
+            NodeId::drop_repeats(nodes, first);
         }
         nodes.extend(self.get(Anchor::Anywhere, window));
     }

@@ -1,18 +1,20 @@
 //! One read of the event, and the nodes that it can lead to.
 
-use hashbrown::HashTable;
+use hashbrown::{HashMap, HashTable};
 
-use super::{IntervalIndex, NodeId, PathId, PieceIndex};
+use super::{IntervalIndex, NodeId, PathId, PieceIndex, Sieve};
 use crate::HeapSize;
 use crate::condition::{Leaf, Literal, Test, fold_case};
 
-/// A read of one path.
+/// A read of the event.
 #[derive(Debug)]
 pub enum Probe {
     /// Branches on the leaves of a path.
     Leaves(LeafProbe),
     /// Branches on the keys under a path. It stands in for many probes of paths that most events lack.
     Keys(KeyProbe),
+    /// Sifts a small group of alternatives by several paths.
+    Sieve(Sieve),
 }
 
 /// Selects nodes by the leaves of a path.
@@ -22,7 +24,7 @@ pub struct LeafProbe {
     pub path: PathId,
     /// The node for events that may count as having no leaf there.
     pub absent: Option<NodeId>,
-    pub(crate) literals: LiteralMap,
+    pub(crate) literals: LiteralMap<NodeId>,
     pub(crate) indexes: Box<[Index]>,
 }
 
@@ -31,7 +33,8 @@ pub struct LeafProbe {
 pub struct KeyProbe {
     /// The path to read.
     pub path: PathId,
-    pub(crate) keys: LiteralMap,
+    /// By the hash of a key.
+    pub(crate) keys: HashMap<u32, NodeId>,
 }
 
 /// A way from a leaf to nodes, other than by its exact value.
@@ -58,6 +61,7 @@ impl LeafProbe {
     }
 
     /// Appends the nodes that a leaf selects in those ways. A node may be appended more than once.
+    #[inline]
     pub fn select_inexact(&self, leaf: &Leaf<'_>, scratch: &mut Vec<u8>, nodes: &mut Vec<NodeId>) {
         for index in &self.indexes {
             match (index, leaf.as_string()) {
@@ -79,32 +83,33 @@ impl LeafProbe {
 }
 
 impl KeyProbe {
-    /// The node that a key selects.
+    /// The node that a key may select, given its [`hash_key`](super::hash_key). The node tests the
+    /// path itself, so a collision does no harm.
     #[inline(always)]
-    pub fn select(&self, key: &Leaf<'_>) -> Option<NodeId> {
-        self.keys.get(key)
+    pub fn select(&self, hash: u32) -> Option<NodeId> {
+        self.keys.get(&hash).copied()
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct LiteralMap(pub(crate) HashTable<(Literal, NodeId)>);
+pub(crate) struct LiteralMap<T>(pub(crate) HashTable<(Literal, T)>);
 
-impl LiteralMap {
+impl<T: Copy> LiteralMap<T> {
     #[inline(always)]
-    fn get(&self, leaf: &Leaf<'_>) -> Option<NodeId> {
+    pub(super) fn get(&self, leaf: &Leaf<'_>) -> Option<T> {
         if self.0.is_empty() {
             return None;
         }
-        self.0.find(leaf.hash_code(), |(literal, _)| literal.equals(leaf)).map(|&(_, node)| node)
+        self.0.find(leaf.hash_code(), |(literal, _)| literal.equals(leaf)).map(|&(_, value)| value)
     }
 }
 
 /// The literals must differ.
-impl From<Vec<(Literal, NodeId)>> for LiteralMap {
-    fn from(edges: Vec<(Literal, NodeId)>) -> Self {
-        let mut table = HashTable::with_capacity(edges.len());
-        for edge in edges {
-            table.insert_unique(edge.0.hash_code(), edge, |(literal, _)| literal.hash_code());
+impl<T> From<Vec<(Literal, T)>> for LiteralMap<T> {
+    fn from(entries: Vec<(Literal, T)>) -> Self {
+        let mut table = HashTable::with_capacity(entries.len());
+        for entry in entries {
+            table.insert_unique(entry.0.hash_code(), entry, |(literal, _)| literal.hash_code());
         }
         Self(table)
     }
@@ -114,7 +119,8 @@ impl HeapSize for Probe {
     fn heap_size(&self) -> usize {
         match self {
             Self::Leaves(probe) => probe.literals.0.heap_size() + probe.indexes.heap_size(),
-            Self::Keys(probe) => probe.keys.0.heap_size(),
+            Self::Keys(probe) => probe.keys.allocation_size(),
+            Self::Sieve(sieve) => sieve.heap_size(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod keys;
 mod route;
+mod sieve;
 mod sparse;
 mod tree;
 
@@ -10,13 +11,13 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use crate::automaton::{Alternatives, Automaton, ConditionId, Path, PathId};
-use crate::{Condition, Leaf, Literal, Pattern};
+use crate::{Condition, Pattern};
 
 /// Collects the patterns of an [`Automaton`].
 #[derive(Debug)]
 pub struct AutomatonBuilder {
     paths: Vec<Path>,
-    children: HashMap<(PathId, Literal), PathId>,
+    children: HashMap<(PathId, Box<str>), PathId>,
     /// Spares the walk down the trie for a path that has been seen.
     dotted_paths: HashMap<String, PathId>,
     conditions: Vec<Condition>,
@@ -31,7 +32,7 @@ pub struct AutomatonBuilder {
 impl Default for AutomatonBuilder {
     fn default() -> Self {
         Self {
-            paths: vec![Path { parent: PathId::ROOT, key: Literal::new(Leaf::NULL), hash: 0 }],
+            paths: vec![Path::new(PathId::ROOT, "")],
             children: HashMap::new(),
             dotted_paths: HashMap::new(),
             conditions: Vec::new(),
@@ -83,9 +84,8 @@ impl AutomatonBuilder {
     fn path(&mut self, dotted: &str) -> PathId {
         *self.dotted_paths.entry_ref(dotted).or_insert_with(|| {
             dotted.split('.').fold(PathId::ROOT, |parent, key| {
-                let key = Literal::new(Leaf::string(key.as_bytes()));
-                *self.children.entry((parent, key.clone())).or_insert_with(|| {
-                    self.paths.push(Path { parent, hash: key.hash_code(), key });
+                *self.children.entry((parent, key.into())).or_insert_with(|| {
+                    self.paths.push(Path::new(parent, key));
                     PathId::new(self.paths.len() - 1)
                 })
             })

@@ -13,6 +13,7 @@ use super::sparse::crowded_parent;
 use crate::Condition;
 use crate::automaton::{
     AlternativeId, Alternatives, ConditionId, KeyProbe, NodeId, NodeWriter, Path, PathId, Probe,
+    Sieve,
 };
 
 /// Below the root, up to this many alternatives are checked directly.
@@ -55,12 +56,12 @@ pub(super) fn grow(
 
 /// An alternative on its way down the tree.
 #[derive(Clone, Copy)]
-struct Member {
-    alternative: AlternativeId,
+pub(super) struct Member {
+    pub(super) alternative: AlternativeId,
     /// How many times it may still appear below here.
-    copies: u32,
+    pub(super) copies: u32,
     /// A bit for each of its first 64 conditions that the way here proves.
-    settled: u64,
+    pub(super) settled: u64,
 }
 
 /// A member with the condition that it is to be filed under.
@@ -82,22 +83,27 @@ struct Stats {
     cost: f32,
 }
 
-struct Tree<'a> {
+pub(super) struct Tree<'a> {
     paths: &'a [Path],
-    conditions: &'a [Condition],
+    pub(super) conditions: &'a [Condition],
     alternatives: &'a Alternatives,
     rules: &'a [u32],
     stats: Vec<Stats>,
     /// The keys on the way to the current node.
     followed: Vec<(PathId, Key<'a>)>,
-    nodes: NodeWriter,
+    pub(super) nodes: NodeWriter,
 }
 
 impl<'a> Tree<'a> {
     fn node(&mut self, mut members: Vec<Member>, depth: usize) -> NodeId {
         let guards = self.settle_shared(&mut members);
         let mut probes = Vec::new();
-        if members.len() > FEW_ALTERNATIVES && depth < MAX_DEPTH || depth == 0 {
+        if (FEW_ALTERNATIVES + 1..=Sieve::CAPACITY).contains(&members.len()) {
+            self.weigh(&members);
+            probes.extend(self.sieve(&mut members).map(Probe::Sieve));
+        }
+        if members.len() > FEW_ALTERNATIVES && depth < MAX_DEPTH || depth == 0 && probes.is_empty()
+        {
             self.weigh(&members);
             let mut choices = Vec::with_capacity(members.len());
             members
@@ -116,24 +122,32 @@ impl<'a> Tree<'a> {
         }
         let node = self.nodes.node(&guards, probes);
         members.sort_unstable_by_key(|member| member.alternative);
-        for member in members {
-            let mut remaining: SmallVec<ConditionId, 8> =
-                self.open(member).map(|(_, id)| id).collect();
-            remaining.sort_by(|a, b| {
-                self.stats[a.index()].chance.total_cmp(&self.stats[b.index()].chance)
-            });
-            self.nodes.check(
-                node,
-                self.rules[member.alternative.index()],
-                member.alternative,
-                &remaining,
-            );
-        }
+        members.into_iter().for_each(|member| self.check(node, member));
         node
     }
 
+    /// Adds a member to the checks of the newest node.
+    pub(super) fn check(&mut self, node: NodeId, member: Member) {
+        let mut remaining: SmallVec<ConditionId, 8> = self.open(member).map(|(_, id)| id).collect();
+        remaining.sort_by(|&a, &b| self.chance(a).total_cmp(&self.chance(b)));
+        self.nodes.check(
+            node,
+            self.rules[member.alternative.index()],
+            member.alternative,
+            &remaining,
+        );
+    }
+
+    /// How likely a condition seemed to hold, when it was last weighed.
+    pub(super) fn chance(&self, id: ConditionId) -> f32 {
+        self.stats[id.index()].chance
+    }
+
     /// A member's unsettled conditions, with their positions.
-    fn open(&self, member: Member) -> impl Iterator<Item = (u32, ConditionId)> + use<'a> {
+    pub(super) fn open(
+        &self,
+        member: Member,
+    ) -> impl Iterator<Item = (u32, ConditionId)> + use<'a> {
         let all = (0..).zip(self.alternatives.get(member.alternative).iter().copied());
         all.filter(move |&(position, _)| member.settled & bit(position) == 0)
     }
@@ -227,14 +241,16 @@ impl<'a> Tree<'a> {
         let mut taken = Vec::new();
         choices.retain(|choice| {
             let child = children.get(&choice.path).filter(|_| needs_leaf(choice));
-            child.map(|&child| taken.push((child, choice.member))).is_none()
+            child
+                .map(|&child| taken.push((self.paths[child.index()].hash, choice.member)))
+                .is_none()
         });
-        taken.sort_by_key(|&(child, _)| child);
+        taken.sort_by_key(|&(hash, _)| hash);
         let edges = taken.chunk_by(|a, b| a.0 == b.0).map(|group| {
             let node = self.node(group.iter().map(|&(_, member)| member).collect(), depth + 1);
-            (self.paths[group[0].0.index()].key.clone(), node)
+            (group[0].0, node)
         });
-        Some(Probe::Keys(KeyProbe { path, keys: edges.collect::<Vec<_>>().into() }))
+        Some(Probe::Keys(KeyProbe { path, keys: edges.collect() }))
     }
 
     /// Files choices on one path, which are sorted by condition.
@@ -306,6 +322,6 @@ impl<'a> Tree<'a> {
 }
 
 /// The bit of `Member::settled` for a position, or none.
-fn bit(position: u32) -> u64 {
+pub(super) fn bit(position: u32) -> u64 {
     1_u64.unbounded_shl(position)
 }

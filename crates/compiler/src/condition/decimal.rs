@@ -1,53 +1,61 @@
 //! JSON numbers as integers that sort like their exact decimal values.
 //!
-//! No float is parsed. A key holds the exponent, the first 19 significant digits, and one bit that
-//! says whether any later digit is not zero. Operands of `numeric` have at most 17 digits, so
-//! comparing keys is exact for them. Only equality between longer numbers needs the text.
+//! No float is parsed, and nothing is multiplied. A key holds the exponent, the first 20 significant
+//! digits at four bits each, and one bit that says whether any later digit is not zero. Operands of
+//! `numeric` have at most 17 digits, so comparing keys is exact for them. Only equality between
+//! longer numbers needs the text.
 
 use std::fmt;
 
-const DIGITS: usize = 19;
+use fearless_simd::{prelude::*, u8x32, u16x16};
+
+const DIGITS: u32 = 20;
+const DIGIT_BITS: u32 = 4 * DIGITS;
 /// Exponents saturate at half of this, which leaves room for the length of any text.
 const EXPONENT_BIAS: i64 = 1 << 42;
-const POWERS_OF_TEN: [u64; DIGITS + 1] = {
-    let mut powers = [1; DIGITS + 1];
-    let mut index = 1;
-    while index <= DIGITS {
-        powers[index] = powers[index - 1] * 10;
-        index += 1;
-    }
-    powers
-};
 
 /// `±(exponent, digits, more digits)`, for the value `0.digits × 10^exponent`. Zero is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Decimal(pub(crate) i128);
 
 impl Decimal {
-    /// Reads the number at the start of `text`, and returns its length too.
-    #[inline]
-    pub(crate) fn read(text: &[u8]) -> (Self, usize) {
-        let negative = text.first() == Some(&b'-');
-        let sign_len = usize::from(negative);
-        let (mut digits, mut at) = read_digits(text, sign_len, 0);
-        let integer_len = at - sign_len;
-        let mut fraction_len = 0;
-        if text.get(at) == Some(&b'.') {
-            let fraction_start = at + 1;
-            (digits, at) = read_digits(text, fraction_start, digits);
-            fraction_len = at - fraction_start;
+    /// Reads the number that starts `window`, unless it has an exponent or too many digits.
+    #[inline(always)]
+    pub(crate) fn read_short<S: Simd>(simd: S, window: &[u8; 64]) -> Option<Self> {
+        let negative = window[0] == b'-';
+        let text = &window[usize::from(negative)..];
+        let values = u8x32::from_slice(simd, &text[..32]) - b'0';
+        let is_digit = values.simd_le(9).to_bitmask() as u32;
+        let integer_len = is_digit.trailing_ones();
+        let has_point = u32::from(text[integer_len as usize] == b'.');
+        let len = (is_digit | has_point << (integer_len % 32)).trailing_ones();
+        let count = len - has_point;
+        if (count > DIGITS) | (text[len as usize] | 0x20 == b'e') {
+            return None;
         }
-        if integer_len + fraction_len > DIGITS || matches!(text.get(at), Some(b'e' | b'E')) {
-            return Self::read_long(text, at);
+
+        let places = u8x32::from_fn(simd, |place| place as u8);
+        let after_point = u8x32::from_slice(simd, &text[1..33]) - b'0';
+        let values = places.simd_lt(integer_len as u8).select(values, after_point);
+        let values = places.simd_lt(count as u8).select(values, u8x32::splat(simd, 0));
+        let pairs: u16x16<S> = values.bitcast();
+        let (first, second) = (pairs << 4 | pairs >> 8).split();
+        let digits = u128::from_be_bytes(first.narrow(second).to_array());
+        if text[0] != b'0' {
+            return Some(Self::new(negative, digits, integer_len.into(), false));
         }
-        let len = (digits | 1).ilog10() as usize + 1;
-        let exponent = len as i64 - fraction_len as i64;
-        (Self::new(negative, digits * POWERS_OF_TEN[DIGITS - len], exponent, false), at)
+        if digits == 0 {
+            return Some(Self(0));
+        }
+        let zeros = digits.leading_zeros() / 4;
+        Some(Self::new(negative, digits << (4 * zeros), 1 - i64::from(zeros), false))
     }
 
+    /// Reads the number at the start of `text`, and returns its length too.
     #[inline(never)]
-    fn read_long(text: &[u8], mantissa_len: usize) -> (Self, usize) {
-        let (mantissa, mut rest) = text.split_at(mantissa_len);
+    pub(crate) fn read(text: &[u8]) -> (Self, usize) {
+        let in_mantissa = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'.');
+        let (mantissa, mut rest) = text.split_at(text.iter().take_while(in_mantissa).count());
         let mut exponent = 0;
         if let [b'e' | b'E', signed @ ..] = rest {
             let unsigned =
@@ -59,22 +67,24 @@ impl Decimal {
                 unsigned[..len].iter().fold(0, add) * if signed.starts_with(b"-") { -1 } else { 1 };
             rest = &unsigned[len..];
         }
-        let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa_len);
-        let first = mantissa.iter().position(is_significant).unwrap_or(point);
+        let len = text.len() - rest.len();
+        let Some(first) = mantissa.iter().position(is_significant) else { return (Self(0), len) };
+        let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
         exponent += point as i64 - first as i64 + i64::from(first > point);
-        let mut significant = significant_digits(mantissa);
-        let digits = (0..DIGITS)
-            .fold(0, |sum, _| sum * 10 + u64::from(significant.next().unwrap_or(b'0') - b'0'));
-        let decimal = Self::new(text[0] == b'-', digits, exponent, significant.next().is_some());
-        (decimal, text.len() - rest.len())
+        let mut significant = mantissa[first..].iter().filter(|byte| byte.is_ascii_digit());
+        let digits = (1..=DIGITS).zip(&mut significant);
+        let digits =
+            digits.map(|(place, digit)| u128::from(digit - b'0') << (128 - 4 * place)).sum();
+        (Self::new(text[0] == b'-', digits, exponent, significant.any(is_significant)), len)
     }
 
-    #[inline]
-    fn new(negative: bool, digits: u64, exponent: i64, truncated: bool) -> Self {
-        let exponent = if digits == 0 { 0 } else { exponent + EXPONENT_BIAS };
-        let magnitude =
-            i128::from(exponent) << 65 | i128::from(digits) << 1 | i128::from(truncated);
-        Self(if negative { -magnitude } else { magnitude })
+    /// `digits` start in the highest four bits, which are not zero.
+    #[inline(always)]
+    fn new(negative: bool, digits: u128, exponent: i64, truncated: bool) -> Self {
+        let digits = (digits >> (127 - DIGIT_BITS)).cast_signed();
+        let exponent = i128::from(exponent + EXPONENT_BIAS) << (DIGIT_BITS + 1);
+        let sign = -i128::from(negative);
+        Self(((exponent | digits | i128::from(truncated)) ^ sign) - sign)
     }
 
     /// Whether the number has more significant digits than the key holds.
@@ -93,13 +103,13 @@ impl Decimal {
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let magnitude = self.0.unsigned_abs();
-        let digits = ((magnitude >> 1) as u64).to_string();
+        let digits = format!("{:x}", (magnitude >> 1) % (1 << DIGIT_BITS));
         let digits = digits.trim_end_matches('0');
         let sign = if self.0 < 0 { "-" } else { "" };
         let more = if self.is_truncated() { "…" } else { "" };
-        match (magnitude >> 65) as i64 - EXPONENT_BIAS {
+        match (magnitude >> (DIGIT_BITS + 1)) as i64 - EXPONENT_BIAS {
             _ if digits.is_empty() => write!(f, "0"),
-            exponent @ 1..=19 => match digits.split_at_checked(exponent as usize) {
+            exponent @ 1..=20 => match digits.split_at_checked(exponent as usize) {
                 None | Some((_, "")) => write!(f, "{sign}{digits:0<0$}{more}", exponent as usize),
                 Some((integer, fraction)) => write!(f, "{sign}{integer}.{fraction}{more}"),
             },
@@ -124,34 +134,10 @@ fn is_significant(byte: &u8) -> bool {
     matches!(byte, b'1'..=b'9')
 }
 
-/// Appends the digits at `at` to `sum`, eight at a time. Past 19 digits the sum is meaningless.
-#[inline(always)]
-fn read_digits(text: &[u8], mut at: usize, mut sum: u64) -> (u64, usize) {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    loop {
-        let rest = &text[at..];
-        let word = match rest.first_chunk() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let values = word ^ (0x30 * EACH);
-        let not_digits = (values.wrapping_add(0x76 * EACH) | values) & (0x80 * EACH);
-        let count = not_digits.trailing_zeros() / 8;
-        // Shifting out the other bytes leaves leading zeros. Then join neighbours, three times.
-        let ones = values.unbounded_shl(64 - 8 * count);
-        let pairs = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-        let eight = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
-        sum = sum.wrapping_mul(POWERS_OF_TEN[count as usize]).wrapping_add(eight);
-        at += count as usize;
-        if count < 8 {
-            return (sum, at);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
 
     fn read(text: &str) -> Decimal {
@@ -188,7 +174,11 @@ mod tests {
         for _ in 0..10_000 {
             let float = (rng.f64() - 0.5) * 10f64.powi(rng.i32(-8..20));
             let text = format!("{float:.*}", rng.usize(0..12));
-            assert_eq!(read(&text), read(&format!("{text}e+0")), "{text}");
+            let window = format!("{text:,<64}");
+            let window = window.as_bytes().try_into().unwrap();
+            let short = dispatch!(Level::new(), simd => Decimal::read_short(simd, window));
+            let fits = text.bytes().filter(u8::is_ascii_digit).count() <= DIGITS as usize;
+            assert_eq!(short, fits.then(|| read(&text)), "{text}");
             assert_eq!(read(&float.to_string()), read(&format!("{float:E}")), "{float}");
         }
     }

@@ -18,7 +18,7 @@ impl Domain {
     pub(crate) const ALL: [Self; 3] = [Self::Number, Self::Ipv4, Self::Ipv6];
 
     /// Where a leaf lies on this line, if it does.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn point(self, leaf: &Leaf<'_>) -> Option<i128> {
         match self {
             Self::Number => leaf.as_number().map(|number| number.0),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
 use super::decimal::{Decimal, significant_digits};
@@ -55,7 +56,7 @@ impl Key {
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf<'a> {
     key: Key,
-    /// A string's content, or a number's spelling.
+    /// A string's content, or the spelling of a number that the key cannot hold.
     text: &'a [u8],
 }
 
@@ -79,37 +80,41 @@ impl<'a> Leaf<'a> {
     /// The same, but faster: `head` is the first bytes of `content`, followed by anything.
     #[inline(always)]
     pub fn string_with_head(content: &'a [u8], head: &[u8; HEAD]) -> Self {
-        const MASKS: [u128; HEAD + 1] = {
-            let mut masks = [0; HEAD + 1];
-            let mut len = 1;
-            while len <= HEAD {
-                masks[len] = u128::MAX >> (128 - 8 * len);
-                len += 1;
-            }
-            masks
-        };
-        let bits = u128::from_le_bytes(*head) & MASKS[content.len().min(HEAD)];
+        let bits = first_bytes(head, content.len());
         Self { key: Key::new(bits, content.len() as u32), text: content }
     }
 
     /// The JSON number at the start of `text`.
-    #[inline]
+    #[inline(never)]
     pub fn number(text: &'a [u8]) -> Self {
         let (decimal, len) = Decimal::read(text);
         let tag = NUMBER - u32::from(decimal.is_truncated());
         Self { key: Key::new(decimal.0.cast_unsigned(), tag), text: &text[..len] }
     }
 
+    /// The same, but faster: `head` is the first bytes of `text`, followed by spaces.
+    #[inline(always)]
+    pub fn number_with_head<S: Simd>(simd: S, text: &'a [u8], head: &[u8; 64]) -> Self {
+        match Decimal::read_short(simd, head) {
+            Some(decimal) => Self { key: Key::new(decimal.0.cast_unsigned(), NUMBER), text: &[] },
+            None => Self::number(text),
+        }
+    }
+
     /// A hash that equal values share.
     #[inline(always)]
     pub fn hash_code(&self) -> u64 {
         let Key { words: [low, high], tag } = self.key;
-        if (HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
-            return hash_long(self.text);
+        let head = mix(low, high ^ u64::from(tag));
+        if !(HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
+            return head;
         }
-        let product = u128::from(low ^ 0x243f_6a88_85a3_08d3)
-            * u128::from(high ^ u64::from(tag) ^ 0x9e37_79b9_7f4a_7c15);
-        product as u64 ^ (product >> 64) as u64
+        match later_parts(self.text) {
+            Some(parts) => parts.into_iter().fold(head, |hash, part| {
+                hash.rotate_left(23) ^ mix(part as u64, (part >> 64) as u64)
+            }),
+            None => hash_long(self.text),
+        }
     }
 
     #[inline(always)]
@@ -123,8 +128,40 @@ impl<'a> Leaf<'a> {
     }
 }
 
+/// The first `len` bytes of `head`, padded with zeros.
+#[inline(always)]
+pub(crate) fn first_bytes(head: &[u8; HEAD], len: usize) -> u128 {
+    const MASKS: [u128; 2 * HEAD] = {
+        let mut masks = [u128::MAX; 2 * HEAD];
+        let mut len = 0;
+        while len < HEAD {
+            masks[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        masks
+    };
+    u128::from_le_bytes(*head) & MASKS[len.min(MASKS.len() - 1)]
+}
+
+/// Three overlapping parts that hold all of a text after its head, if they can. Unlike a loop,
+/// they take the same branches for each length.
+#[inline(always)]
+fn later_parts(text: &[u8]) -> Option<[u128; 3]> {
+    let last = text.len().checked_sub(HEAD).filter(|&last| last <= 3 * HEAD)?;
+    let part = |at: usize| text[at.min(last)..].first_chunk().copied().map(u128::from_le_bytes);
+    Some([part(HEAD)?, part(2 * HEAD)?, part(last)?])
+}
+
+/// Hashes two words by folding their product.
+#[inline(always)]
+pub(crate) fn mix(first: u64, second: u64) -> u64 {
+    let product =
+        u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x9e37_79b9_7f4a_7c15);
+    product as u64 ^ (product >> 64) as u64
+}
+
 #[inline(never)]
-fn hash_long(text: &[u8]) -> u64 {
+pub(crate) fn hash_long(text: &[u8]) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     hasher.write(text);
     hasher.finish()
@@ -158,7 +195,10 @@ impl Literal {
     fn same_text(&self, leaf: &Leaf<'_>) -> bool {
         match self.key.tag {
             LONG_NUMBER => significant_digits(leaf.text).eq(self.text.iter().copied()),
-            _ => *self.text == *leaf.text,
+            _ => match (later_parts(&self.text), later_parts(leaf.text)) {
+                (Some([a, b, c]), Some([x, y, z])) => (a ^ x) | (b ^ y) | (c ^ z) == 0,
+                _ => *self.text == *leaf.text,
+            },
         }
     }
 

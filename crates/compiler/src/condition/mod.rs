@@ -14,6 +14,7 @@ pub(crate) use decimal::Decimal;
 pub(crate) use ignore_case::{IgnoreCase, fold_case};
 pub(crate) use interval::{Domain, Interval};
 pub use leaf::{Leaf, Literal};
+pub(crate) use leaf::{first_bytes, hash_long, mix};
 pub(crate) use literal_set::LiteralSet;
 pub(crate) use wildcard::Wildcard;
 

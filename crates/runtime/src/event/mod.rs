@@ -10,25 +10,26 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
+use fearless_simd::{Level, Simd};
 use shiwake_compiler::{Leaf, Path};
-use shiwake_scanner::{Document, EventError, Item, Kind, Span, unescape};
+use shiwake_scanner::{Document, EventError, Item, Kind, Span, View, unescape};
 
-use keys::{KeyTable, OddKey};
+use keys::{KeyTable, Member, OddKey};
 pub(crate) use scope::{Scope, ScopeId};
 
 /// Stands for no index.
 const NONE: u32 = u32::MAX;
-/// Leaves past this many are decoded again for each test, so a huge array needs little memory.
-const KEPT_LEAVES: usize = 4096;
 
-/// Names a [`Field`] of the current event.
+/// Names a [`Field`] of the current event. Most are one leaf outside all arrays; the id of such a
+/// *lone* leaf is its place among the decoded ones, and it has no record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FieldId(u32);
 
 impl FieldId {
+    const FIRST_RECORD: u32 = 1 << 31;
     /// Any path that the event lacks.
-    const MISSING: Self = Self(0);
-    pub(crate) const ROOT: Self = Self(1);
+    const MISSING: Self = Self(Self::FIRST_RECORD);
+    pub(crate) const ROOT: Self = Self(Self::FIRST_RECORD + 1);
 }
 
 #[derive(Clone, Debug)]
@@ -41,8 +42,6 @@ pub(crate) struct Field {
     pub(crate) has_scoped_leaf: bool,
     /// Whether the keys of `objects` are in the table.
     is_open: bool,
-    /// The decoded leaf, if there is just one.
-    only: u32,
     objects: Range<u32>,
     /// Once open, a stretch of the table's members that has all of its own.
     members: Range<u32>,
@@ -54,10 +53,10 @@ impl Field {
         has_free_leaf: false,
         has_scoped_leaf: false,
         is_open: false,
-        only: NONE,
         objects: 0..0,
         members: 0..0,
     };
+    const LONE: Self = Self { has_free_leaf: true, ..Self::EMPTY };
 }
 
 /// Where a leaf lies.
@@ -70,12 +69,26 @@ struct Place {
     decoded: u32,
 }
 
+impl Place {
+    #[inline(always)]
+    fn new(offset: usize, scope: ScopeId, element: Item) -> Self {
+        Self { offset: offset as u32, scope, element, decoded: NONE }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Object {
     item: Item,
     scope: ScopeId,
     /// Set if this is no real object, but the rest of the dotted key of the member `item`.
     dotted_key: u32,
+}
+
+impl Object {
+    #[inline(always)]
+    fn real(item: Item, scope: ScopeId) -> Self {
+        Self { item, scope, dotted_key: NONE }
+    }
 }
 
 /// What a [`Reader`] reuses from event to event.
@@ -98,6 +111,7 @@ struct Tables {
 }
 
 pub(crate) struct Reader<'r, 'e> {
+    pub(crate) level: Level,
     document: &'r mut Document<'e>,
     tables: &'r mut Tables,
     arena: &'r Bump,
@@ -111,7 +125,11 @@ pub(crate) struct Reader<'r, 'e> {
 
 impl<'r, 'e> Reader<'r, 'e> {
     #[inline(always)]
-    pub(crate) fn new(document: &'r mut Document<'e>, memory: &'r mut Memory) -> Self {
+    pub(crate) fn new(
+        document: &'r mut Document<'e>,
+        memory: &'r mut Memory,
+        level: Level,
+    ) -> Self {
         const USUAL_LEAVES: usize = 64;
         let Memory { tables, arena } = memory;
         // A reset keeps only the last chunk, which may be too small for the same event again.
@@ -128,6 +146,7 @@ impl<'r, 'e> Reader<'r, 'e> {
         tables.fields.clear();
         tables.fields.extend([Field::EMPTY, Field { is_open: true, ..Field::EMPTY }]);
         let mut reader = Self {
+            level,
             document,
             tables,
             arena,
@@ -142,155 +161,189 @@ impl<'r, 'e> Reader<'r, 'e> {
 
     #[inline(always)]
     pub(crate) fn field(&self, id: FieldId) -> &Field {
-        &self.tables.fields[id.0 as usize]
+        self.tables.fields.get((id.0 ^ FieldId::FIRST_RECORD) as usize).unwrap_or(&Field::LONE)
+    }
+
+    #[inline(always)]
+    fn field_mut(&mut self, id: FieldId) -> &mut Field {
+        &mut self.tables.fields[(id.0 ^ FieldId::FIRST_RECORD) as usize]
+    }
+
+    /// The leaf that a field is, if it is a lone one.
+    #[inline(always)]
+    pub(crate) fn lone_leaf(&self, id: FieldId) -> Option<&Leaf<'r>> {
+        self.decoded.get(id.0 as usize)
     }
 
     /// The field of `path`, given that of its parent.
-    #[inline]
-    pub(crate) fn child(&mut self, parent: FieldId, path: &Path) -> FieldId {
+    #[inline(always)]
+    pub(crate) fn child<S: Simd>(&mut self, simd: S, parent: FieldId, path: &Path) -> FieldId {
         if !self.open(parent) {
             return FieldId::MISSING;
         }
-        loop {
-            if let Some(known) = self.find_members(parent, path) {
-                return known;
+        let last = loop {
+            match self.find_member(parent, path) {
+                Some(last) => break last,
+                None if parent == FieldId::ROOT && self.open_more_of_root() => {}
+                None => return FieldId::MISSING,
             }
-            if !self.tables.found.is_empty() {
-                return self.read_found();
-            }
-            if parent != FieldId::ROOT || !self.open_more_of_root() {
-                return FieldId::MISSING;
-            }
+        };
+        let member = self.tables.keys.members[last as usize];
+        if member.field != FieldId::MISSING {
+            return member.field;
         }
+        let (offset, kind) = self.document.view().value_after(member.key_end as usize);
+        let is_simple = (member.odd_key == NONE) & (member.scope == ScopeId::ROOT)
+            && self.find_earlier(&member, path).is_none();
+        let id = match kind {
+            Kind::Object if is_simple => {
+                let first = self.tables.objects.len() as u32;
+                self.tables.objects.push(Object::real(member.item, ScopeId::ROOT));
+                self.add_field(Field { objects: first..first + 1, ..Field::EMPTY })
+            }
+            _ if is_simple && kind != Kind::Array => {
+                let (leaf, _) = self.decode(simd, offset, kind);
+                self.decoded.push(leaf);
+                FieldId(self.decoded.len() as u32 - 1)
+            }
+            _ => self.gather(last, path),
+        };
+        self.tables.keys.members[last as usize].field = id;
+        id
     }
 
-    /// A field's leaf, if it has just one.
+    /// A leaf of a field that is not a lone one, by its number.
     #[inline(always)]
-    pub(crate) fn only_leaf(&self, field: &Field) -> Option<&Leaf<'r>> {
-        self.decoded.get(field.only as usize)
-    }
-
-    /// A leaf, by its number.
-    #[inline(always)]
-    pub(crate) fn leaf(&mut self, number: u32) -> Leaf<'r> {
+    pub(crate) fn leaf<S: Simd>(&mut self, simd: S, number: u32) -> Leaf<'r> {
         let Place { offset, decoded, .. } = self.tables.places[number as usize];
         if let Some(&leaf) = self.decoded.get(decoded as usize) {
             return leaf;
         }
-        let (leaf, is_in_arena) = self.decode(offset as usize);
-        if is_in_arena || self.decoded.len() < KEPT_LEAVES {
+        let offset = offset as usize;
+        let (leaf, is_costly) = self.decode(simd, offset, self.document.view().kind(offset));
+        if is_costly {
             self.tables.places[number as usize].decoded = self.decoded.len() as u32;
             self.decoded.push(leaf);
         }
         leaf
     }
 
-    /// Makes a field of the members in `found`.
-    #[inline(always)]
-    fn read_found(&mut self) -> FieldId {
-        let id = FieldId(self.tables.fields.len() as u32);
-        self.tables.keys.remember(self.tables.found[0], id);
+    /// Makes a field of the member `last`, and the earlier ones with the same path.
+    #[inline(never)]
+    fn gather(&mut self, last: u32, path: &Path) -> FieldId {
+        let mut found = Some(last);
+        while let Some(index) = found {
+            self.tables.found.push(index);
+            found = self.find_earlier(&self.tables.keys.members[index as usize], path);
+        }
         let (first_leaf, first_object) = (self.tables.places.len(), self.tables.objects.len());
-        while let Some(member) = self.tables.found.pop() {
-            let member = *self.tables.keys.member(member);
-            let (item, scope) = (member.item, member.scope);
-            if self.odd_keys.get(member.odd_key as usize).is_some_and(OddKey::goes_on) {
-                self.tables.objects.push(Object { item, scope, dotted_key: member.odd_key });
+        while let Some(index) = self.tables.found.pop() {
+            let Member { item, scope, key_end, odd_key, .. } =
+                self.tables.keys.members[index as usize];
+            if self.odd_keys.get(odd_key as usize).is_some_and(|key| key.rest.is_some()) {
+                self.tables.objects.push(Object { item, scope, dotted_key: odd_key });
                 continue;
             }
-            let offset = self.document.value_after(member.key_end as usize);
-            match self.document.kind(offset) {
-                Kind::Object => self.tables.objects.push(Object { item, scope, dotted_key: NONE }),
-                Kind::Array => self.flatten(item, scope),
-                _ => self.add_leaf(offset, scope),
+            match self.document.view().value_after(key_end as usize) {
+                (_, Kind::Object) => self.tables.objects.push(Object::real(item, scope)),
+                (_, Kind::Array) => self.tables.flatten(self.document.view(), item, scope),
+                (offset, _) => {
+                    let element = self.scope(scope).element.start;
+                    self.tables.places.push(Place::new(offset, scope, element));
+                }
             }
         }
 
         let Tables { places, objects, .. } = &mut *self.tables;
-        let mut field = Field {
-            leaves: first_leaf as u32..places.len() as u32,
-            objects: first_object as u32..objects.len() as u32,
-            ..Field::EMPTY
-        };
+        let leaves = first_leaf as u32..places.len() as u32;
         let places = &mut places[first_leaf..];
         if !places.is_sorted_by_key(|place| place.element) {
             places.sort_unstable_by_key(|place| place.element);
         }
-        field.has_free_leaf = places.first().is_some_and(|place| place.scope == ScopeId::ROOT);
-        field.has_scoped_leaf = places.last().is_some_and(|place| place.scope != ScopeId::ROOT);
-        if let [only] = places {
-            field.only = self.decoded.len() as u32;
-            only.decoded = field.only;
-            let offset = only.offset as usize;
-            let (leaf, _) = self.decode(offset);
-            self.decoded.push(leaf);
-        }
-        self.tables.fields.push(field);
-        id
+        let field = Field {
+            leaves,
+            has_free_leaf: places.first().is_some_and(|place| place.scope == ScopeId::ROOT),
+            has_scoped_leaf: places.last().is_some_and(|place| place.scope != ScopeId::ROOT),
+            objects: first_object as u32..objects.len() as u32,
+            ..Field::EMPTY
+        };
+        self.add_field(field)
     }
 
+    #[inline(always)]
+    fn add_field(&mut self, field: Field) -> FieldId {
+        self.tables.fields.push(field);
+        FieldId(FieldId::FIRST_RECORD + self.tables.fields.len() as u32 - 1)
+    }
+
+    /// The leaf at an offset, and whether it would be costly to decode again.
+    #[inline(always)]
+    fn decode<S: Simd>(&self, simd: S, offset: usize, kind: Kind) -> (Leaf<'r>, bool) {
+        let (view, text) = (self.document.view(), self.document.bytes());
+        if kind == Kind::String {
+            let (span, window) = view.string(simd, offset);
+            if !span.plain {
+                return (Leaf::string(self.unescaped(span)), true);
+            }
+            let head = window.first_chunk().expect("the window is longer");
+            return (
+                Leaf::string_with_head(span.of(text), head),
+                span.end - span.start >= window.len(),
+            );
+        }
+        let leaf = match kind {
+            Kind::Number => Leaf::number_with_head(
+                simd,
+                text.get(offset..).unwrap_or_default(),
+                view.window(offset),
+            ),
+            Kind::True => Leaf::TRUE,
+            Kind::False => Leaf::FALSE,
+            _ => Leaf::NULL,
+        };
+        (leaf, false)
+    }
+
+    #[inline(never)]
+    fn unescaped(&self, span: Span) -> &'r [u8] {
+        let content = span.of(self.document.bytes());
+        let text = self.arena.alloc_slice_fill_copy(content.len(), 0);
+        let len = unescape(content, text);
+        &text[..len]
+    }
+}
+
+impl Tables {
     /// Adds all that an array holds, at any depth of arrays, to the field being read.
-    fn flatten(&mut self, outermost: Item, outer_scope: ScopeId) {
-        let mut array = outermost..self.document.skip(outermost);
+    #[inline(never)]
+    fn flatten(&mut self, view: View<'_>, outermost: Item, outer_scope: ScopeId) {
+        let mut array = outermost..view.skip(outermost);
         let (mut item, mut scope) = (outermost.following(), outer_scope);
+        let mut element = self.scopes[scope.index()].element.start;
         loop {
             while item >= array.end {
                 if scope == outer_scope {
                     return;
                 }
-                let finished = self.scope(scope);
+                let finished = &self.scopes[scope.index()];
                 (array, scope) = (finished.array.clone(), finished.parent);
+                element = self.scopes[scope.index()].element.start;
             }
-            let offset = self.document.start(item);
-            let kind = self.document.kind(offset);
+            let offset = view.start(item);
+            let kind = view.kind(offset);
             if !matches!(kind, Kind::Object | Kind::Array) {
-                self.add_leaf(offset, scope);
+                self.places.push(Place::new(offset, scope, element));
                 item = item.following();
                 continue;
             }
-            let element = item..self.document.skip(item);
-            let inner = self.add_scope(element.clone(), array.clone(), scope);
+            let (inner, end) = (ScopeId::new(self.scopes.len()), view.skip(item));
+            self.scopes.push(Scope { element: item..end, array: array.clone(), parent: scope });
             if kind == Kind::Object {
-                self.tables.objects.push(Object { item, scope: inner, dotted_key: NONE });
-                item = element.end;
+                self.objects.push(Object::real(item, inner));
+                item = end;
             } else {
-                (item, array, scope) = (item.following(), element, inner);
+                (element, array, scope, item) = (item, item..end, inner, item.following());
             }
         }
-    }
-
-    #[inline(always)]
-    fn add_leaf(&mut self, offset: usize, scope: ScopeId) {
-        let element = self.scope(scope).element.start;
-        self.tables.places.push(Place { offset: offset as u32, scope, element, decoded: NONE });
-    }
-
-    /// The leaf at an offset, and whether its text had to be put in the arena.
-    #[inline(always)]
-    fn decode(&self, offset: usize) -> (Leaf<'r>, bool) {
-        let leaf = match self.document.kind(offset) {
-            Kind::String => match self.document.string(offset) {
-                span @ Span { plain: true, .. } => self.plain_string(span),
-                span => return (Leaf::string(self.unescaped(span)), true),
-            },
-            Kind::Number => Leaf::number(self.document.bytes().get(offset..).unwrap_or_default()),
-            Kind::True => Leaf::TRUE,
-            Kind::False => Leaf::FALSE,
-            Kind::Null | Kind::Object | Kind::Array => Leaf::NULL,
-        };
-        (leaf, false)
-    }
-
-    #[inline(always)]
-    fn plain_string(&self, span: Span) -> Leaf<'r> {
-        Leaf::string_with_head(self.document.content(span), self.document.window(span.start))
-    }
-
-    #[inline(never)]
-    fn unescaped(&self, span: Span) -> &'r [u8] {
-        let content = self.document.content(span);
-        let text = self.arena.alloc_slice_fill_copy(content.len(), 0);
-        let len = unescape(content, text);
-        &text[..len]
     }
 }

@@ -17,6 +17,10 @@ impl ScopeId {
     /// The event itself.
     pub(crate) const ROOT: Self = Self(0);
 
+    pub(super) fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
     pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
@@ -57,17 +61,6 @@ impl Reader<'_, '_> {
     #[inline(always)]
     pub(crate) fn scope_of(&self, leaf: u32) -> ScopeId {
         self.tables.places[leaf as usize].scope
-    }
-
-    #[inline(always)]
-    pub(super) fn add_scope(
-        &mut self,
-        element: Range<Item>,
-        array: Range<Item>,
-        parent: ScopeId,
-    ) -> ScopeId {
-        self.tables.scopes.push(Scope { element, array, parent });
-        ScopeId(self.tables.scopes.len() as u32 - 1)
     }
 
     /// A part of a field's `leaves` that has all those that can be picked along with `pick`.

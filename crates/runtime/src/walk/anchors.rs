@@ -45,19 +45,14 @@ pub(super) struct Anchors {
 }
 
 impl Anchors {
-    /// Anchors `field`, if there is one. Returns the depth to go back to.
     #[inline(always)]
-    pub(super) fn push(&mut self, field: Option<FieldId>, picks: Range<usize>) -> usize {
-        let depth = self.stack.len();
-        if let Some(field) = field {
-            self.stack.push(Anchor { field, picks });
-        }
-        depth
+    pub(super) fn push(&mut self, field: FieldId, picks: Range<usize>) {
+        self.stack.push(Anchor { field, picks });
     }
 
     #[inline(always)]
-    pub(super) fn truncate(&mut self, depth: usize) {
-        self.stack.truncate(depth);
+    pub(super) fn pop(&mut self) {
+        self.stack.pop();
     }
 
     #[inline(always)]

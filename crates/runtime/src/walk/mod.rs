@@ -4,21 +4,19 @@
 //! alternative's paths cross arrays, `same_element` has the last word.
 
 mod anchors;
+mod probes;
 mod same_element;
 mod search;
+mod sieve;
 
-use shiwake_compiler::{
-    Automaton, Check, Condition, ConditionId, KeyProbe, LeafProbe, NodeId, PathId, Probe,
-};
+use fearless_simd::dispatch;
+use shiwake_compiler::{Automaton, Condition, ConditionId, Node, NodeId, PathId, Probe};
 
 use crate::RuleId;
 use crate::event::{FieldId, Reader};
 use crate::rules::Places;
-use anchors::{Anchors, Pick};
+use anchors::Anchors;
 use search::Search;
-
-/// A probe follows what it has selected once it has this much, which bounds its memory.
-const MOST_PICKS: usize = 1 << 16;
 
 /// Which matches the caller needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +43,7 @@ pub(crate) struct Memory {
     /// Paths that wait for their parents to be read.
     trail: Vec<PathId>,
     anchors: Anchors,
-    /// The nodes that one leaf selects.
+    /// The nodes that single leaves have selected, for each probe on the way.
     selected: Vec<NodeId>,
     folded: Vec<u8>,
     small_search: Search<1>,
@@ -85,34 +83,34 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
         if self.bound == 0 || !node.guards().all(|guard| self.may_hold(guard)) {
             return;
         }
-        for check in node.checks() {
-            if check.rule >= self.bound {
-                break;
-            }
-            if check.remaining().all(|condition| self.may_hold(condition)) {
-                self.accept(check);
-            }
-        }
+        self.check(node);
         for probe in node.probes {
             match probe {
                 _ if self.bound == 0 => return,
                 Probe::Leaves(probe) => self.probe_leaves(probe),
                 Probe::Keys(probe) => self.probe_keys(probe),
+                Probe::Sieve(sieve) => self.sift(sieve),
             }
         }
     }
 
     #[inline(always)]
-    fn accept(&mut self, check: Check<'_>) {
-        let Some(id) = self.places.id(check.rule) else { return };
-        if self.reader.scope_count() > 1 && !self.holds_together(check.alternative) {
-            return;
-        }
-        self.memory.hits.push(id);
-        match self.goal {
-            Goal::All => {}
-            Goal::First => self.bound = check.rule,
-            Goal::Any => self.bound = 0,
+    fn check(&mut self, node: Node<'_>) {
+        for check in node.checks() {
+            if check.rule >= self.bound {
+                break;
+            }
+            if check.remaining().all(|condition| self.may_hold(condition))
+                && let Some(id) = self.places.id(check.rule)
+                && (self.reader.scope_count() == 1 || self.holds_together(check.alternative))
+            {
+                self.memory.hits.push(id);
+                self.bound = match self.goal {
+                    Goal::All => self.bound,
+                    Goal::First => check.rule,
+                    Goal::Any => 0,
+                };
+            }
         }
     }
 
@@ -121,95 +119,27 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
     fn may_hold(&mut self, id: ConditionId) -> bool {
         let condition = self.automaton.condition(id);
         let id = self.field(condition.path);
+        if let Some(leaf) = self.reader.lone_leaf(id) {
+            return condition.accepts(leaf);
+        }
         let field = self.reader.field(id);
-        if condition.allows_absence && !field.has_free_leaf {
-            return true;
-        }
-        match self.reader.only_leaf(field) {
-            Some(leaf) => condition.accepts(leaf),
-            None => !field.leaves.is_empty() && self.first_accepted(condition, id).is_some(),
-        }
+        condition.allows_absence && !field.has_free_leaf
+            || !field.leaves.is_empty() && self.first_accepted(condition, id).is_some()
     }
 
     /// A leaf of a field that a condition accepts, among those that the anchors allow.
     #[inline(never)]
     fn first_accepted(&mut self, condition: &Condition, field: FieldId) -> Option<u32> {
         let anchors = &self.memory.anchors;
-        let mut candidates = anchors.candidates(self.reader, field);
-        while let Some(leaf) = candidates.next(anchors, self.reader) {
-            if condition.accepts(&self.reader.leaf(leaf)) {
-                return Some(leaf);
-            }
-        }
-        None
-    }
-
-    #[inline(always)]
-    fn probe_leaves(&mut self, probe: &LeafProbe) {
-        let id = self.field(probe.path);
-        if let Some(absent) = probe.absent
-            && !self.reader.field(id).has_free_leaf
-        {
-            self.enter(absent);
-        }
-        let field = self.reader.field(id);
-        match self.reader.only_leaf(field) {
-            Some(leaf) if !probe.has_inexact() => {
-                if let Some(node) = probe.select_exact(leaf) {
-                    self.enter(node);
+        dispatch!(self.reader.level, simd => {
+            let mut candidates = anchors.candidates(self.reader, field);
+            while let Some(leaf) = candidates.next(anchors, self.reader) {
+                if condition.accepts(&self.reader.leaf(simd, leaf)) {
+                    return Some(leaf);
                 }
             }
-            _ if field.leaves.is_empty() => {}
-            _ => self.probe_each_leaf(probe, id),
-        }
-    }
-
-    #[inline(never)]
-    fn probe_each_leaf(&mut self, probe: &LeafProbe, field: FieldId) {
-        let anchor = (self.reader.field(field).leaves.len() > 1).then_some(field);
-        let first_pick = self.memory.anchors.picks.len();
-        let mut candidates = self.memory.anchors.candidates(self.reader, field);
-        while let Some(number) = candidates.next(&self.memory.anchors, self.reader) {
-            let leaf = self.reader.leaf(number);
-            let Memory { anchors, selected, folded, .. } = &mut *self.memory;
-            anchors.picks.extend(probe.select_exact(&leaf).map(|node| Pick::new(node, number)));
-            if probe.has_inexact() {
-                probe.select_inexact(&leaf, folded, selected);
-                anchors.picks.extend(selected.drain(..).map(|node| Pick::new(node, number)));
-            }
-            if anchors.picks.len() - first_pick >= MOST_PICKS {
-                self.follow(first_pick, anchor);
-            }
-        }
-        self.follow(first_pick, anchor);
-    }
-
-    #[inline(never)]
-    fn probe_keys(&mut self, probe: &KeyProbe) {
-        let field = self.field(probe.path);
-        let picks = &mut self.memory.anchors.picks;
-        let first_pick = picks.len();
-        let nodes = self.reader.keys(field).filter_map(|key| probe.select(&key));
-        picks.extend(nodes.map(|node| Pick::new(node, 0)));
-        self.follow(first_pick, None);
-    }
-
-    /// Enters each node picked from `first_pick` on, once, anchored to the leaves that picked it.
-    fn follow(&mut self, first_pick: usize, anchor: Option<FieldId>) {
-        let end = self.memory.anchors.picks.len();
-        self.memory.anchors.picks[first_pick..].sort_unstable();
-        let mut start = first_pick;
-        while start < end {
-            let anchors = &mut self.memory.anchors;
-            let node = anchors.picks[start].node();
-            let count =
-                anchors.picks[start..].iter().take_while(|pick| pick.node() == node).count();
-            let depth = anchors.push(anchor, start..start + count);
-            self.enter(node);
-            self.memory.anchors.truncate(depth);
-            start += count;
-        }
-        self.memory.anchors.picks.truncate(first_pick);
+            None
+        })
     }
 
     #[inline(always)]
@@ -224,19 +154,17 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
     }
 
     #[inline(never)]
-    fn read_field(&mut self, mut path: PathId) -> FieldId {
-        let mut field = loop {
-            let parent = self.automaton.path(path).parent;
-            if let Some(field) = self.known_field(parent) {
-                break field;
-            }
-            self.memory.trail.push(std::mem::replace(&mut path, parent));
-        };
-        loop {
-            field = self.reader.child(field, self.automaton.path(path));
-            self.memory.slots[path.index()] = Slot { epoch: self.memory.epoch, field };
+    fn read_field(&mut self, mut id: PathId) -> FieldId {
+        dispatch!(self.reader.level, simd => loop {
+            let path = self.automaton.path(id);
+            let Some(parent) = self.known_field(path.parent) else {
+                self.memory.trail.push(std::mem::replace(&mut id, path.parent));
+                continue;
+            };
+            let field = self.reader.child(simd, parent, path);
+            self.memory.slots[id.index()] = Slot { epoch: self.memory.epoch, field };
             let Some(child) = self.memory.trail.pop() else { return field };
-            path = child;
-        }
+            id = child;
+        })
     }
 }

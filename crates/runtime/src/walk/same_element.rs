@@ -1,5 +1,6 @@
 //! Applies the same-element rule to an alternative whose conditions each hold alone.
 
+use fearless_simd::dispatch;
 use shiwake_compiler::{AlternativeId, Condition};
 use shiwake_scanner::{EventError, EventErrorKind};
 
@@ -77,7 +78,7 @@ impl<'w> Walk<'w, '_, '_> {
             let set = search(self.memory).add_condition(may_be_absent);
             let mut candidates = self.memory.anchors.candidates(self.reader, field);
             while let Some(leaf) = candidates.next(&self.memory.anchors, self.reader) {
-                let is_accepted = condition.accepts(&self.reader.leaf(leaf));
+                let is_accepted = dispatch!(self.reader.level, simd => condition.accepts(&self.reader.leaf(simd, leaf)));
                 if is_accepted || may_be_absent {
                     let marks = search(self.memory).marks(self.reader, self.reader.scope_of(leaf));
                     marks.add(set, is_accepted, may_be_absent);

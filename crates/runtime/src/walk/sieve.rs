@@ -1,0 +1,80 @@
+//! Passes an event through a sieve.
+
+use fearless_simd::dispatch;
+use shiwake_compiler::{Mesh, Rows, Sieve};
+
+use super::Walk;
+use super::anchors::Pick;
+use crate::event::FieldId;
+
+impl Walk<'_, '_, '_> {
+    #[inline(never)]
+    pub(super) fn sift(&mut self, sieve: &Sieve) {
+        let (mut rows, mut to_anchor) = (sieve.rows(), 0);
+        for mesh in &sieve.meshes {
+            if rows & mesh.rows == 0 {
+                continue;
+            }
+            let field = self.field(mesh.path);
+            let passed = match self.reader.lone_leaf(field) {
+                Some(leaf) => mesh.accepting(leaf),
+                None => {
+                    if self.reader.field(field).leaves.len() > 1 {
+                        to_anchor |= mesh.keyed;
+                    }
+                    self.passing(mesh, field)
+                }
+            };
+            rows &= passed | !mesh.rows;
+        }
+        if rows & to_anchor != 0 {
+            for mesh in &sieve.meshes {
+                self.anchor_rows(sieve, mesh, rows & to_anchor & mesh.keyed);
+            }
+        }
+        for row in each_row(rows & !to_anchor) {
+            self.check(self.automaton.node(sieve.nodes[row]));
+        }
+    }
+
+    /// The rows whose condition may hold for a field that is not a lone leaf.
+    #[inline(never)]
+    fn passing(&mut self, mesh: &Mesh, field: FieldId) -> Rows {
+        let mut rows = if self.reader.field(field).has_free_leaf { 0 } else { mesh.absent };
+        let anchors = &self.memory.anchors;
+        dispatch!(self.reader.level, simd => {
+            let mut candidates = anchors.candidates(self.reader, field);
+            while let Some(leaf) = candidates.next(anchors, self.reader) {
+                rows |= mesh.accepting(&self.reader.leaf(simd, leaf));
+            }
+            rows
+        })
+    }
+
+    /// Enters the nodes of `rows`, each anchored to the leaves that it accepts on the mesh's path.
+    #[inline(never)]
+    fn anchor_rows(&mut self, sieve: &Sieve, mesh: &Mesh, rows: Rows) {
+        if rows == 0 {
+            return;
+        }
+        let (field, first_pick) = (self.field(mesh.path), self.memory.anchors.picks.len());
+        dispatch!(self.reader.level, simd => {
+            let mut candidates = self.memory.anchors.candidates(self.reader, field);
+            while let Some(leaf) = candidates.next(&self.memory.anchors, self.reader) {
+                let accepting = each_row(rows & mesh.accepting(&self.reader.leaf(simd, leaf)));
+                self.memory.anchors.picks.extend(accepting.map(|row| Pick::new(sieve.nodes[row], leaf)));
+                self.follow_if_many(first_pick, field);
+            }
+        });
+        self.follow(first_pick, field);
+    }
+}
+
+#[inline(always)]
+fn each_row(mut rows: Rows) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let row = (rows != 0).then(|| rows.trailing_zeros() as usize)?;
+        rows &= rows - 1;
+        Some(row)
+    })
+}
