@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::fmt;
 
+use crate::{ErrorCode, Failure};
+
 /// A setting of a target that is refused. It never quotes a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{key}: {cause}")]
@@ -30,7 +32,11 @@ impl SettingsError {
     }
 }
 
-/// The innermost cause of `error`. The layers around it repeat it, and some quote the URL.
+pub(super) fn timed_out() -> Failure {
+    Failure::transient(ErrorCode::Timeout, "no answer in time")
+}
+
+/// The innermost cause of `error`. The layers around it say less.
 pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     error.source().map_or(error, root_cause)
 }

@@ -28,7 +28,7 @@ pub use recipe::compile;
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.
 #[derive(Debug, Default)]
 pub struct Remotes {
-    http: Arc<http::Clients>,
+    http: Arc<http::Network>,
     #[cfg(feature = "aws")]
     aws: Arc<aws::Sdk>,
 }
@@ -37,7 +37,7 @@ impl Remotes {
     /// Lets HTTP targets use only HTTPS, to public addresses and through no proxy. This is for
     /// targets that someone other than the operator has set.
     pub fn public_only(mut self) -> Self {
-        self.http = Arc::new(http::Clients::public_only());
+        self.http = Arc::new(http::Network::public_only());
         self
     }
 

@@ -7,6 +7,8 @@ use jiff::fmt::rfc2822::DateTimePrinter;
 use serde_json::{Value, json};
 use shiwake_fanout::ErrorCode::*;
 use shiwake_fanout::remote::Remotes;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 
 use crate::script::{Answer, Script, answer, closed_port, status};
 use crate::slot::Fate::*;
@@ -90,6 +92,57 @@ async fn no_answer_is_retried_and_no_failure_shows_the_url() {
         let failure = slot.failure("{}").await;
         assert_eq!((failure.code, failure.is_transient), (code, true));
         assert!(!failure.message.contains("hunter2"), "{failure}");
+    }
+}
+
+#[tokio::test]
+async fn the_urls_of_a_host_share_a_connection_while_it_is_fit_for_use() {
+    let answers = [
+        (answer(200, &[], "read"), 1),
+        (answer(200, &[("connection", "close")], ""), 1),
+        (answer(200, &[], "x".repeat(1 << 20)), 2),
+        (status(200), 3),
+        (status(200), 3),
+    ];
+    let script =
+        Script::start(answers.clone().map(|(answer, _)| answer).into_iter().chain([status(200)]))
+            .await;
+    let remotes = Remotes::default();
+    let slots = ["a", "b"]
+        .map(|path| Slot::new(&remotes, &format!("{}/{path}", script.url), json!({})).unwrap());
+    for ((_, connections), slot) in answers.into_iter().zip(slots.iter().cycle()) {
+        assert_eq!((slot.fate("{}").await, script.connections()), (Delivered, connections));
+    }
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    tokio::time::resume();
+    assert_eq!((slots[0].fate("{}").await, script.connections()), (Delivered, 4));
+}
+
+#[tokio::test]
+async fn a_server_that_misbehaves_after_its_status_has_still_taken_the_event() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let slot =
+        Slot::new(&Remotes::default(), &url, json!({"http": {"timeout_seconds": 1}})).unwrap();
+    for (reply, hangs_up, fate) in [
+        ("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n", true, Delivered),
+        ("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut", true, Delivered),
+        ("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nlate", false, Delivered),
+        ("220 not HTTP\r\n", false, Retry(SdkClientError)),
+        ("", true, Retry(SdkClientError)),
+    ] {
+        let serve = async {
+            let mut stream = BufReader::new(listener.accept().await.unwrap().0);
+            stream.read_until(b'}', &mut Vec::new()).await.unwrap();
+            stream.write_all(reply.as_bytes()).await.unwrap();
+            if hangs_up {
+                stream.shutdown().await.unwrap();
+            }
+            // The client must let go of each of these connections.
+            _ = stream.read_to_end(&mut Vec::new()).await;
+        };
+        assert_eq!(tokio::join!(slot.fate("{}"), serve).0, fate, "{reply}");
     }
 }
 

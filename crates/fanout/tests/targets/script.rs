@@ -1,6 +1,7 @@
 //! An HTTP server on loopback that answers from a script, and keeps what it was sent.
 
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -28,6 +29,7 @@ pub(crate) fn status(status: u16) -> Answer {
 pub(crate) struct Script {
     pub(crate) url: String,
     requests: Arc<Mutex<Vec<Request<String>>>>,
+    accepted: Arc<AtomicUsize>,
 }
 
 impl Script {
@@ -36,8 +38,8 @@ impl Script {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let answers = Arc::new(Mutex::new(Vec::from_iter(answers).into_iter()));
-        let script = Self { url, requests: Arc::default() };
-        let requests = script.requests.clone();
+        let script = Self { url, requests: Arc::default(), accepted: Arc::default() };
+        let (requests, accepted) = (script.requests.clone(), script.accepted.clone());
         let service = service_fn(move |request: Request<Incoming>| {
             let (answers, requests) = (answers.clone(), requests.clone());
             async move {
@@ -53,11 +55,16 @@ impl Script {
         });
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
+                accepted.fetch_add(1, Relaxed);
                 let stream = TokioIo::new(stream);
                 tokio::spawn(http1::Builder::new().serve_connection(stream, service.clone()));
             }
         });
         script
+    }
+
+    pub(crate) fn connections(&self) -> usize {
+        self.accepted.load(Relaxed)
     }
 
     /// The requests since the last call, of which there must be `N`.

@@ -7,7 +7,7 @@ use std::fmt::Display;
 use aws_sdk_sqs::config::http::HttpResponse;
 use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
 
-use crate::remote::error::root_cause;
+use crate::remote::error::{root_cause, timed_out};
 use crate::{ErrorCode, Failure};
 
 /// The most characters of a service's message that are kept.
@@ -18,7 +18,6 @@ pub(super) fn of_call<E>(error: SdkError<E, HttpResponse>) -> Failure
 where
     E: ProvideErrorMetadata + Error + 'static,
 {
-    let timed_out = || Failure::transient(ErrorCode::Timeout, "no answer in time");
     match &error {
         SdkError::ServiceError(answer) => {
             let status = answer.raw().status().as_u16();

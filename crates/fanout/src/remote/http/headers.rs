@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use shiwake_config::Secret;
 
 use crate::remote::SettingsError;
@@ -54,7 +54,7 @@ pub(super) fn basic(user: &[u8], password: &[u8]) -> HeaderValue {
     sensitive(value.try_into().expect("base64 is printable"))
 }
 
-/// Keeps a value out of debug output and of HTTP/2's compression tables.
+/// Keeps a value out of debug output.
 pub(super) fn sensitive(mut value: HeaderValue) -> HeaderValue {
     value.set_sensitive(true);
     value

@@ -1,8 +1,9 @@
 //! URLs and API destinations: one request for each event.
 
-mod clients;
 mod headers;
+mod network;
 mod oauth;
+mod pool;
 mod reach;
 mod reply;
 mod request;
@@ -12,14 +13,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::StatusCode;
-use reqwest::header::AUTHORIZATION;
+use hyper::StatusCode;
+use hyper::header::AUTHORIZATION;
 use shiwake_config::HttpSettings;
 
 use super::SettingsError;
 use crate::{BatchLimits, Failure, Message, Outcomes, Target};
-pub(super) use clients::Clients;
+pub(super) use network::Network;
 use oauth::Tokens;
+use pool::Pool;
 use request::Blueprint;
 pub(super) use request::{check_parameters, parse_url};
 
@@ -29,7 +31,7 @@ const DEFAULT_CONCURRENCY: u16 = 64;
 const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(300).unwrap();
 
 struct Http {
-    clients: Arc<Clients>,
+    pool: Arc<Pool>,
     blueprint: Blueprint,
     tokens: Option<Tokens>,
     timeout: Duration,
@@ -39,18 +41,17 @@ struct Http {
 pub(super) fn connect(
     url: &str,
     settings: Option<&HttpSettings>,
-    clients: &Arc<Clients>,
+    network: &Arc<Network>,
 ) -> Result<Arc<dyn Target>, SettingsError> {
     let defaults = HttpSettings::default();
     let settings = settings.unwrap_or(&defaults);
     let url = parse_url("to", url)?;
-    clients.check("to", &url)?;
     let oauth = settings.connection.as_ref().and_then(|connection| connection.oauth.as_ref());
     let seconds = settings.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, u16::from);
     Ok(Arc::new(Http {
-        clients: clients.clone(),
+        pool: network.pool("to", &url)?,
         blueprint: Blueprint::new(url, settings)?,
-        tokens: oauth.map(|oauth| Tokens::new(oauth, clients)).transpose()?,
+        tokens: oauth.map(|oauth| Tokens::new(oauth, network)).transpose()?,
         timeout: Duration::from_secs(seconds.into()),
         limits: BatchLimits {
             messages: 1,
@@ -66,21 +67,18 @@ impl Http {
         let mut request = self.blueprint.fill(message)?;
         let mut bearer = None;
         if let Some(tokens) = &self.tokens {
-            let token = tokens.get(&self.clients, self.timeout).await?;
+            let token = Box::pin(tokens.get(self.timeout)).await?;
             request.headers_mut().insert(AUTHORIZATION, token.clone());
             bearer = Some((tokens, token));
         }
-        let response = self.clients.execute(request, self.timeout).await?;
+        let response = self.pool.exchange(request, self.timeout).await?;
         if let Some((tokens, token)) = bearer
             && let StatusCode::UNAUTHORIZED | StatusCode::PROXY_AUTHENTICATION_REQUIRED =
                 response.status()
         {
             tokens.discard(&token).await;
         }
-        let verdict = reply::judge(&response);
-        // Reading to the end frees the connection for the next request. The status has decided.
-        _ = reply::read(response).await;
-        verdict
+        reply::judge(&response)
     }
 }
 

@@ -1,17 +1,20 @@
 //! OAuth's client credentials grant (RFC 6749, section 4.4).
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Request;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use shiwake_config::OAuth;
 use shiwake_scanner::Scanner;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::request::{encode, encode_pairs, exposed, extend_query, parse_method, parse_url};
-use super::{Clients, headers, reply};
+use super::pool::Request;
+use super::request::{
+    bare_request, encode, encode_pairs, exposed, extend_query, parse_method, parse_url,
+};
+use super::{Network, Pool, headers, reply};
 use crate::remote::SettingsError;
 use crate::{ErrorCode, Failure};
 
@@ -22,6 +25,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 /// Fetches a bearer token, and keeps it until it is about to end or is refused.
 pub(super) struct Tokens {
+    pool: Arc<Pool>,
     request: Request,
     /// Held during a fetch, so that requests which start together share it.
     last: Mutex<Option<Fetched>>,
@@ -33,13 +37,16 @@ struct Fetched {
 }
 
 impl Tokens {
-    pub(super) fn new(oauth: &OAuth, clients: &Clients) -> Result<Self, SettingsError> {
+    pub(super) fn new(oauth: &OAuth, network: &Arc<Network>) -> Result<Self, SettingsError> {
         let key = "http.connection.oauth.endpoint";
         let mut url = parse_url(key, &oauth.endpoint)?;
-        clients.check(key, &url)?;
+        if !url.username().is_empty() {
+            return Err(SettingsError::new(key, "give the user as client_id"));
+        }
+        let pool = network.pool(key, &url)?;
         extend_query(&mut url, exposed(&oauth.query));
         let method = parse_method("http.connection.oauth.method", oauth.method.as_deref())?;
-        let mut request = Request::new(method, url);
+        let mut request = bare_request(key, method, &url)?;
 
         let mut form = BTreeMap::from([("grant_type", "client_credentials")]);
         let (id, secret) = (oauth.client_id.expose(), oauth.client_secret.expose());
@@ -55,23 +62,19 @@ impl Tokens {
         }
         headers.extend(headers::secrets("http.connection.oauth.headers", &oauth.headers)?);
         form.extend(exposed(&oauth.body));
-        *request.body_mut() = Some(encode_pairs(form).into());
-        Ok(Self { request, last: Mutex::default() })
+        *request.body_mut() = encode_pairs(form).into();
+        Ok(Self { pool, request, last: Mutex::default() })
     }
 
     /// The `Authorization` to send.
-    pub(super) async fn get(
-        &self,
-        clients: &Clients,
-        timeout: Duration,
-    ) -> Result<HeaderValue, Failure> {
+    pub(super) async fn get(&self, timeout: Duration) -> Result<HeaderValue, Failure> {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         last.take_if(|last| last.good_until.is_some_and(|end| end < asked));
         if let Some(last) = &*last {
             return last.header.clone();
         }
-        let (header, lifetime) = match self.fetch(clients, timeout).await {
+        let (header, lifetime) = match self.fetch(timeout).await {
             Ok((header, lifetime)) => (Ok(header), lifetime.map(|all| all - MARGIN.min(all / 2))),
             Err(failure) => {
                 let message = format!("fetching the OAuth token: {}", failure.message).into();
@@ -87,15 +90,10 @@ impl Tokens {
         self.last.lock().await.take_if(|last| last.header.as_ref() == Ok(refused));
     }
 
-    async fn fetch(
-        &self,
-        clients: &Clients,
-        timeout: Duration,
-    ) -> Result<(HeaderValue, Option<Duration>), Failure> {
-        let request = self.request.try_clone().expect("the body is no stream");
-        let response = clients.execute(request, timeout).await?;
+    async fn fetch(&self, timeout: Duration) -> Result<(HeaderValue, Option<Duration>), Failure> {
+        let response = self.pool.exchange(self.request.clone(), timeout).await?;
         reply::judge(&response)?;
-        parse_token(&reply::read(response).await?).ok_or_else(|| {
+        parse_token(response.body()).ok_or_else(|| {
             Failure::transient(ErrorCode::ErrorFromTarget, "the reply has no usable access_token")
         })
     }

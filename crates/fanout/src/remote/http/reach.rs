@@ -1,9 +1,14 @@
 //! Keeps requests to the public internet.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::task::{Context, Poll};
 
-use reqwest::Url;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use futures_util::future::BoxFuture;
+use hyper_util::client::legacy::connect::dns::Name;
+use tower_service::Service;
+use url::{Host, Url};
+
+use super::network::BoxError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -13,29 +18,52 @@ pub(super) enum Refusal {
     NotPublic,
 }
 
-/// Checks the scheme, and a host that is an address. A name is left to [`PublicResolver`].
+/// Checks the scheme, and a host that is an address. A name is left to the [`Resolver`].
 pub(super) fn check(url: &Url) -> Result<(), Refusal> {
     if url.scheme() != "https" {
         return Err(Refusal::PlainHttp);
     }
-    // Parsing the URL has given each spelling of an address its usual form.
-    match url.host_str().unwrap_or_default().trim_matches(['[', ']']).parse() {
-        Ok(address) if !is_public(address) => Err(Refusal::NotPublic),
+    match address(url) {
+        Some(address) if !is_public(address) => Err(Refusal::NotPublic),
         _ => Ok(()),
     }
 }
 
-/// Checks the very addresses that will be dialled, so a name cannot change its answer in between.
-pub(super) struct PublicResolver;
+pub(super) fn is_loopback(url: &Url) -> bool {
+    url.domain() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
+}
 
-impl Resolve for PublicResolver {
-    fn resolve(&self, name: Name) -> Resolving {
+fn address(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Domain(_) => None,
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.into()),
+    }
+}
+
+/// Checks the very addresses that will be dialled, so a name cannot change its answer in between.
+#[derive(Clone, Copy)]
+pub(super) struct Resolver {
+    pub(super) public_only: bool,
+}
+
+impl Service<Name> for Resolver {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
+        let Self { public_only } = *self;
         Box::pin(async move {
             let found = Vec::from_iter(tokio::net::lookup_host((name.as_str(), 0)).await?);
-            if !found.iter().all(|socket| is_public(socket.ip())) {
+            if public_only && !found.iter().all(|socket| is_public(socket.ip())) {
                 return Err(Refusal::NotPublic.into());
             }
-            Ok(Box::new(found.into_iter()) as Addrs)
+            Ok(found.into_iter())
         })
     }
 }

@@ -1,21 +1,20 @@
 //! Judges what came of a request. No message quotes the URL or the response's body: a server may
 //! echo credentials.
 
+use std::error::Error;
 use std::time::Duration;
 
+use bytes::Bytes;
+use hyper::Response;
+use hyper::header::RETRY_AFTER;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::Response;
-use reqwest::header::RETRY_AFTER;
 
 use super::reach::Refusal;
 use crate::remote::error::root_cause;
 use crate::{ErrorCode, Failure};
 
-/// The most of a response's body that is read.
-const MAX_BODY: usize = 64 << 10;
-
-pub(super) fn judge(response: &Response) -> Result<(), Failure> {
+pub(super) fn judge(response: &Response<Bytes>) -> Result<(), Failure> {
     let status = response.status();
     let (code, may_pass) = match status.as_u16() {
         200..300 => return Ok(()),
@@ -48,27 +47,15 @@ fn seconds_from_now(text: &str) -> Option<i64> {
     })
 }
 
-pub(super) fn no_answer(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let cause = root_cause(&error);
-    if error.is_timeout() {
-        Failure::transient(ErrorCode::Timeout, "no answer in time")
-    } else if cause.is::<Refusal>() {
-        Failure::permanent(ErrorCode::NoPermissions, cause)
-    } else if error.is_connect() {
-        Failure::transient(ErrorCode::SdkClientError, format_args!("cannot connect: {cause}"))
-    } else {
-        Failure::transient(ErrorCode::SdkClientError, cause)
+pub(super) fn unconnected(error: &(dyn Error + 'static)) -> Failure {
+    match root_cause(error) {
+        cause if cause.is::<Refusal>() => Failure::permanent(ErrorCode::NoPermissions, cause),
+        cause => {
+            Failure::transient(ErrorCode::SdkClientError, format_args!("cannot connect: {cause}"))
+        }
     }
 }
 
-/// The body, or the start of a long one.
-pub(super) async fn read(mut response: Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
-    while body.len() < MAX_BODY
-        && let Some(chunk) = response.chunk().await.map_err(no_answer)?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+pub(super) fn broken(error: &hyper::Error) -> Failure {
+    Failure::transient(ErrorCode::SdkClientError, root_cause(error))
 }

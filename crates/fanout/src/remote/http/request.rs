@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, USER_AGENT};
+use hyper::{Method, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
-use reqwest::{Method, Request, Url};
 use shiwake_config::{Connection, HttpSettings, Secret};
 use shiwake_scanner::Scanner;
+use url::{Position, Url};
 
 use super::headers;
+use super::pool::Request;
 use crate::remote::SettingsError;
 use crate::transform::json;
 use crate::{ErrorCode, Failure, Message, Parameters};
@@ -19,7 +21,8 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 
 /// What all requests to one destination have in common.
 pub(super) struct Blueprint {
-    method: Method,
+    /// For a message with no parameters, but for its body.
+    request: Request,
     /// With the connection's query, and without a user.
     url: Url,
     has_wildcards: bool,
@@ -53,29 +56,33 @@ impl Blueprint {
         }
         extend_query(&mut url, exposed(&connection.query));
         let method = parse_method("http.method", settings.method.as_deref())?;
-        Ok(Self { method, has_wildcards: url.path().contains('*'), url, headers, connection })
+        let mut request = bare_request("to", method, &url)?;
+        let all = request.headers_mut();
+        all.insert(CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8"));
+        all.insert(USER_AGENT, HeaderValue::from_static("Amazon/EventBridge/ApiDestinations"));
+        all.extend(headers.clone());
+        Ok(Self { request, has_wildcards: url.path().contains('*'), url, headers, connection })
     }
 
     pub(super) fn fill(&self, message: &Message<'_>) -> Result<Request, Failure> {
         let refuse = |why| Failure::permanent(ErrorCode::InvalidParameter, why);
         let parameters = message.parameters();
-        let mut request = Request::new(self.method.clone(), self.url(parameters).map_err(refuse)?);
-        let headers = request.headers_mut();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8"));
-        headers.insert(USER_AGENT, HeaderValue::from_static("Amazon/EventBridge/ApiDestinations"));
+        let mut request = self.request.clone();
+        if self.has_wildcards || !parameters.query.is_empty() {
+            *request.uri_mut() = self.uri(parameters).map_err(refuse)?;
+        }
         for (name, value) in &parameters.headers {
             let (name, value) = headers::pair(name, value).map_err(refuse)?;
-            headers.insert(name, value);
-        }
-        for (name, value) in &self.headers {
-            headers.insert(name, value.clone());
+            if !self.headers.contains_key(&name) {
+                request.headers_mut().insert(name, value);
+            }
         }
         let body = with_members(message.payload(), &self.connection.body);
-        *request.body_mut() = Some(body.unwrap_or_else(|| message.shared_payload()).into());
+        *request.body_mut() = body.unwrap_or_else(|| message.shared_payload()).into();
         Ok(request)
     }
 
-    fn url(&self, parameters: &Parameters) -> Result<Url, String> {
+    fn uri(&self, parameters: &Parameters) -> Result<Uri, String> {
         let mut url = self.url.clone();
         if self.has_wildcards {
             let mut literals = self.url.path().split('*');
@@ -96,8 +103,21 @@ impl Blueprint {
         }
         let own = parameters.query.iter().map(|(name, value)| (&**name, &**value));
         extend_query(&mut url, own.filter(|(name, _)| !self.connection.query.contains_key(*name)));
-        Ok(url)
+        path_and_query(&url)
     }
+}
+
+/// A request with only its method, path, query and host.
+pub(super) fn bare_request(key: &str, method: Method, url: &Url) -> Result<Request, SettingsError> {
+    let uri = path_and_query(url).map_err(|why| SettingsError::new(key, why))?;
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let request = hyper::Request::builder().method(method).uri(uri).header(HOST, host);
+    request.body(Default::default()).map_err(|error| SettingsError::new(key, error))
+}
+
+fn path_and_query(url: &Url) -> Result<Uri, String> {
+    let text = &url[Position::BeforePath..Position::AfterQuery];
+    text.parse().map_err(|error| format!("not a usable URL: {error}"))
 }
 
 /// Checks the settings that are a slot's own. They are checked again as each event fills them in.

@@ -174,9 +174,14 @@ async fn kinesis_is_keyed_by_a_path_or_an_id() {
 #[ignore = "needs ministack: source .ci/services"]
 async fn firehose_reaches_its_bucket() {
     use aws_sdk_firehose::types::ExtendedS3DestinationConfiguration;
-    let (name, http) = (fresh_name(), reqwest::Client::new());
+    let name = fresh_name();
+    let curl = |method, url: &str| {
+        let output = Command::new("curl").args(["-sf", "-X", method, url]).output().unwrap();
+        assert!(output.status.success(), "{method} {url}");
+        String::from_utf8(output.stdout).unwrap()
+    };
     let bucket = format!("{}/{name}", sdk().endpoint_url().unwrap());
-    http.put(&bucket).send().await.unwrap().error_for_status().unwrap();
+    curl("PUT", &bucket);
     let s3 = ExtendedS3DestinationConfiguration::builder().role_arn(ROLE);
     let s3 = s3.bucket_arn(format!("arn:aws:s3:::{name}")).build().unwrap();
     let create = aws_sdk_firehose::Client::new(&sdk()).create_delivery_stream();
@@ -189,13 +194,12 @@ async fn firehose_reaches_its_bucket() {
 
     let slot = slot(&arn("firehose", &format!("deliverystream/{name}")), json!({}));
     assert_eq!(slot.fates(&EVENTS).await, [Delivered; 2]);
-    let get = async |url: &str| http.get(url).send().await.unwrap().text().await.unwrap();
     let objects = gather(2, async || {
         let mut objects = Vec::new();
-        for entry in get(&bucket).await.split("<Key>").skip(1) {
+        for entry in curl("GET", &bucket).split("<Key>").skip(1) {
             let url = format!("{bucket}/{}", entry.split_once('<').unwrap().0);
-            objects.push(get(&url).await);
-            http.delete(url).send().await.unwrap();
+            objects.push(curl("GET", &url));
+            curl("DELETE", &url);
         }
         objects
     });
