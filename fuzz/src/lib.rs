@@ -1,0 +1,34 @@
+//! What the targets' mutators share.
+//!
+//! Random bytes are almost never JSON, let alone a pattern. So each target mixes libFuzzer's
+//! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
+
+use fastrand::Rng;
+use shiwake_reference::generate::{Family, mutate_bytes};
+
+/// Mutates `data[..size]` in place and returns its new size, as `fuzz_mutator!` asks.
+/// `fresh` draws a new input of some family. `reshape` changes one and keeps its structure.
+pub fn mutate(
+    (data, size, max_size, seed): (&mut [u8], usize, usize, u32),
+    fresh: fn(&mut Rng, Family) -> String,
+    reshape: fn(&mut Rng, &str) -> Option<String>,
+) -> usize {
+    let rng = &mut Rng::with_seed(seed.into());
+    let family = rng.choice(Family::all()).expect("there are families");
+    let input = &data[..size];
+    let mutant = match rng.u32(..8) {
+        0 => Some(fresh(rng, family).into_bytes()),
+        1 | 2 => Some(mutate_bytes(rng, input)),
+        3 | 4 => {
+            str::from_utf8(input).ok().and_then(|text| reshape(rng, text)).map(String::into_bytes)
+        }
+        _ => None,
+    };
+    match mutant.filter(|mutant| mutant.len() <= max_size) {
+        Some(mutant) => {
+            data[..mutant.len()].copy_from_slice(&mutant);
+            mutant.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
+    }
+}
