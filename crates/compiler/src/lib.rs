@@ -28,7 +28,7 @@ mod pattern;
 
 pub use automaton::{
     AlternativeId, Automaton, Check, ConditionId, KeyProbe, LeafProbe, Mesh, Node, NodeId, Path,
-    PathId, Probe, Rows, Sieve, hash_key,
+    PathId, Probe, Rows, Sieve, hash_key, hash_short_key,
 };
 pub use build::AutomatonBuilder;
 pub use condition::{Condition, Leaf, Literal};

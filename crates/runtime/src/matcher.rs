@@ -1,11 +1,11 @@
 //! Matching one event after another.
 
 use rayon::prelude::*;
-use shiwake_scanner::{Document, EventError, Scanner, Value};
+use shiwake_scanner::{Document, EventError, EventErrorKind, Scanner, Value};
 use smallvec::SmallVec;
 
-use crate::event::{self, Reader};
-use crate::walk::{self, Goal, Walk};
+use crate::event;
+use crate::walk::{self, End, Goal};
 use crate::{RuleId, RuleSet};
 
 /// The rules that one event of a batch matches, each once, in the order of the rules.
@@ -17,7 +17,14 @@ pub type Matches = SmallVec<RuleId, 6>;
 pub struct Matcher<T = ()> {
     pub(crate) rules: RuleSet<T>,
     is_trusting: bool,
+    /// Events to scan whole before the head alone is tried again.
+    whole_scans_due: u8,
     scanner: Scanner,
+    memory: Memory,
+}
+
+#[derive(Debug, Default)]
+struct Memory {
     event: event::Memory,
     walk: walk::Memory,
     /// A bit for each rule, all clear between events.
@@ -30,10 +37,9 @@ impl<T> RuleSet<T> {
         Matcher {
             rules: self.clone(),
             is_trusting: false,
+            whole_scans_due: 0,
             scanner: Scanner::with(self.limits(), self.settings().isa),
-            event: event::Memory::default(),
-            walk: walk::Memory::default(),
-            seen: Vec::new(),
+            memory: Memory::default(),
         }
     }
 
@@ -82,7 +88,7 @@ impl<T> Matcher<T> {
     /// If the event is not exactly one JSON object, or passes a limit.
     #[inline]
     pub fn matches(&mut self, event: &[u8]) -> Result<&[RuleId], EventError> {
-        Ok(self.run(event, Goal::All)?.hits)
+        self.find(event, Goal::All)
     }
 
     /// Whether any rule matches. It stops at the first that it finds.
@@ -91,7 +97,7 @@ impl<T> Matcher<T> {
     /// As for [`matches`](Self::matches).
     #[inline]
     pub fn matches_any(&mut self, event: &[u8]) -> Result<bool, EventError> {
-        Ok(!self.run(event, Goal::Any)?.hits.is_empty())
+        Ok(!self.find(event, Goal::Any)?.is_empty())
     }
 
     /// The first rule, in the order they were given, that an event matches.
@@ -100,7 +106,7 @@ impl<T> Matcher<T> {
     /// As for [`matches`](Self::matches).
     #[inline]
     pub fn first_match(&mut self, event: &[u8]) -> Result<Option<RuleId>, EventError> {
-        Ok(self.run(event, Goal::First)?.hits.first().copied())
+        Ok(self.find(event, Goal::First)?.first().copied())
     }
 
     /// Matches an event, and keeps it open for reading. A trusting matcher reads it to the end.
@@ -119,39 +125,62 @@ impl<T> Matcher<T> {
     /// As for [`matches`](Self::matches).
     #[inline]
     pub fn evaluate<'a>(&'a mut self, event: &'a [u8]) -> Result<Evaluation<'a, T>, EventError> {
-        let mut run = self.run(event, Goal::All)?;
-        while run.document.scan_more()? {}
-        Ok(Evaluation(run))
+        let document = Self::scan(&mut self.scanner, self.is_trusting, event)?;
+        self.memory.walk(&self.rules, &document, Goal::All)?;
+        Ok(Evaluation { rules: &self.rules, hits: &self.memory.walk.hits, document })
     }
 
     #[inline(always)]
-    fn run<'m: 'e, 'e>(
-        &'m mut self,
-        event: &'e [u8],
+    fn find(&mut self, event: &[u8], goal: Goal) -> Result<&[RuleId], EventError> {
+        if !(self.is_trusting && self.is_settled_by_head(event, goal)?) {
+            let document = Self::scan(&mut self.scanner, self.is_trusting, event)?;
+            self.memory.walk(&self.rules, &document, goal)?;
+        }
+        Ok(&self.memory.walk.hits)
+    }
+
+    /// Tries the head of a trusted event alone, unless that has failed of late.
+    #[inline(always)]
+    fn is_settled_by_head(&mut self, event: &[u8], goal: Goal) -> Result<bool, EventError> {
+        if self.whole_scans_due > 0 {
+            self.whole_scans_due -= 1;
+            return Ok(false);
+        }
+        let is_settled = self.memory.walk(&self.rules, &self.scanner.scan_head(event)?, goal)?;
+        if !is_settled {
+            self.whole_scans_due = 15;
+        }
+        Ok(is_settled)
+    }
+
+    #[inline(always)]
+    fn scan<'a>(
+        scanner: &'a mut Scanner,
+        is_trusting: bool,
+        event: &'a [u8],
+    ) -> Result<Document<'a>, EventError> {
+        if is_trusting { scanner.scan_trusted(event) } else { scanner.scan(event) }
+    }
+}
+
+impl Memory {
+    /// Finds the hits. Returns false if they may rest on a part of the event that was not scanned.
+    #[inline(always)]
+    fn walk<T>(
+        &mut self,
+        rules: &RuleSet<T>,
+        document: &Document<'_>,
         goal: Goal,
-    ) -> Result<Run<'m, 'e, T>, EventError> {
-        let mut document = if self.is_trusting {
-            self.scanner.scan_trusted(event)?
-        } else {
-            self.scanner.scan(event)?
-        };
-        self.walk.hits.clear();
-        let mut reader =
-            Reader::new(&mut document, &mut self.event, self.rules.settings().isa.level());
-        for layer in self.rules.layers() {
-            Walk::run((&layer.table.automaton, &layer.places), &mut reader, &mut self.walk, goal);
-            if goal == Goal::Any && !self.walk.hits.is_empty() {
-                break;
-            }
-        }
-        if let Some(error) = reader.error.take() {
-            return Err(error);
-        }
-        drop(reader);
+    ) -> Result<bool, EventError> {
+        let (level, memory) = (rules.settings().isa.level(), (&mut self.event, &mut self.walk));
+        let end = walk::run(level, rules.programs(), document, memory, goal);
         if self.walk.hits.len() > 1 {
-            put_in_order(&mut self.walk.hits, &mut self.seen, self.rules.id_bound());
+            put_in_order(&mut self.walk.hits, &mut self.seen, rules.id_bound());
         }
-        Ok(Run { rules: &self.rules, hits: &self.walk.hits, document })
+        match end {
+            End::TooAmbiguous => Err(EventError::new(EventErrorKind::TooAmbiguous, 0)),
+            _ => Ok(end == End::Answered),
+        }
     }
 }
 
@@ -175,41 +204,37 @@ fn put_in_order(hits: &mut Vec<RuleId>, seen: &mut Vec<u64>, id_bound: usize) {
     }
 }
 
-/// A matched event. Its hits borrow only the matcher.
-#[derive(Debug)]
-struct Run<'m, 'e, T> {
-    rules: &'m RuleSet<T>,
-    hits: &'m [RuleId],
-    document: Document<'e>,
-}
-
 /// An event and the rules that it matched. Reading it needs no second parse.
 #[derive(Debug)]
-pub struct Evaluation<'a, T = ()>(Run<'a, 'a, T>);
+pub struct Evaluation<'a, T = ()> {
+    rules: &'a RuleSet<T>,
+    hits: &'a [RuleId],
+    document: Document<'a>,
+}
 
 impl<'a, T> Evaluation<'a, T> {
     /// The rules that matched, each once, in the order they were given.
     #[inline]
     pub fn rules(&self) -> &'a [RuleId] {
-        self.0.hits
+        self.hits
     }
 
     /// Their names.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &'a str> + use<'a, T> {
-        let rules = self.0.rules;
-        self.0.hits.iter().map(|&id| rules.name(id))
+        let rules = self.rules;
+        self.hits.iter().map(|&id| rules.name(id))
     }
 
     /// Their values.
     pub fn values(&self) -> impl ExactSizeIterator<Item = &'a T> + use<'a, T> {
-        let rules = self.0.rules;
-        self.0.hits.iter().map(|&id| rules.value(id))
+        let rules = self.rules;
+        self.hits.iter().map(|&id| rules.value(id))
     }
 
     /// The whole event.
     #[inline]
     pub fn root(&self) -> Value<'_> {
-        self.0.document.root()
+        self.document.root()
     }
 
     /// The value at a path such as `detail.tenant`. See [`Value::get`].

@@ -2,7 +2,7 @@
 
 use fearless_simd::{prelude::*, u8x64};
 
-use crate::bits::{BLOCK, Bits, Column, equal, merge_brackets};
+use crate::bits::{BLOCK, Bits, Column, LANES, equal, merge_brackets};
 use crate::isa::prefetch;
 use crate::text::Text;
 
@@ -42,7 +42,8 @@ impl Classes {
         let last = text.window(text.bytes.len() - rest.len());
         let (mut lowest, mut union) = (u8x64::splat(simd, u8::MAX), u8x64::splat(simd, 0));
         for index in 0..blocks {
-            if VALIDATE || offset > 0 {
+            // Of a trusted text, perhaps only the first group will be read.
+            if VALIDATE || blocks != LANES {
                 prefetch(whole.as_ptr().wrapping_add(index + PREFETCH_BYTES / BLOCK).cast());
             }
             let block = u8x64::load_array_ref(simd, whole.get(index).unwrap_or(last));

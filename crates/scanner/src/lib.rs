@@ -32,13 +32,11 @@ mod tape;
 mod text;
 mod unescape;
 mod value;
-mod view;
 
-pub use document::Document;
+pub use document::{Document, Item, Kind, Span};
 pub use error::{EventError, EventErrorKind};
 pub use isa::Isa;
 pub use scanner::{Limits, Scanner};
 pub use split::{Split, Splitter};
 pub use unescape::unescape;
 pub use value::Value;
-pub use view::{Item, Kind, Span, View};

@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 use crate::bits::{BLOCK, CHUNK, LANES};
 use crate::brackets::{Brackets, Counts, Nesting, Open, Stop};
 use crate::classes::Classes;
-use crate::document::Document;
+use crate::document::{Document, Item};
 use crate::grammar::{Grammar, Occupied, Tokens};
 use crate::isa::prefetch;
 use crate::scalars::is_scalar;
@@ -37,9 +37,9 @@ impl Default for Limits {
 pub struct Scanner {
     limits: Limits,
     isa: Isa,
-    pub(crate) tail: Tail,
+    tail: Tail,
     /// One entry for each item so far, in the order of the text, then spare room.
-    pub(crate) tape: Vec<Entry>,
+    tape: Vec<Entry>,
     stack: Vec<Open>,
     chunk: Box<Chunk>,
     progress: Progress,
@@ -105,39 +105,68 @@ impl Scanner {
     /// Checks that `text` is exactly one JSON object, and indexes it.
     #[inline]
     pub fn scan<'a>(&'a mut self, text: &'a [u8]) -> Result<Document<'a>, EventError> {
-        self.validate(text)?;
-        Ok(Document::new(text, self))
+        self.scan_to_end::<true>(text)?;
+        Ok(self.document(text))
     }
 
-    /// Starts on a text that the caller knows to be well formed. Only the head is indexed;
-    /// [`Document::scan_more`] goes on. For a malformed text what is read is unspecified, but
-    /// nothing panics.
+    /// Indexes a text that the caller knows to be well formed. For a malformed text what is read is
+    /// unspecified, but nothing panics.
     #[inline]
     pub fn scan_trusted<'a>(&'a mut self, text: &'a [u8]) -> Result<Document<'a>, EventError> {
-        self.start(text)?;
-        // The rest may never be read, so ask for the head of what follows the text.
-        (0..=LANES).for_each(|block| prefetch(text.as_ptr_range().end.wrapping_add(block * BLOCK)));
-        // One group is enough for an EventBridge envelope.
-        self.advance::<false>(text, LANES)?;
-        Ok(Document::new(text, self))
+        self.scan_to_end::<false>(text)?;
+        Ok(self.document(text))
     }
 
-    fn validate(&mut self, text: &[u8]) -> Result<(), EventError> {
+    /// The same, for only those members of the root that end in the first 512 bytes. That is enough
+    /// for an EventBridge envelope.
+    #[inline]
+    pub fn scan_head<'a>(&'a mut self, text: &'a [u8]) -> Result<Document<'a>, EventError> {
+        self.scan_first_group(text)?;
+        Ok(self.document(text))
+    }
+
+    fn scan_first_group(&mut self, text: &[u8]) -> Result<(), EventError> {
         self.start(text)?;
-        loop {
-            self.advance::<true>(text, CHUNK)?;
-            if self.progress.blocks * BLOCK >= text.len() {
-                break;
-            }
+        // The tail lies in memory that a head need not wait for.
+        if text.len() <= (LANES + 1) * BLOCK {
+            self.tail.fill(text);
+        }
+        // Ask for the heads of the next texts, which usually follow this one.
+        for block in 0..3 * LANES {
+            prefetch(text.as_ptr_range().end.wrapping_add(block * BLOCK));
+        }
+        self.advance::<false>(text, LANES)
+    }
+
+    fn scan_to_end<const VALIDATE: bool>(&mut self, text: &[u8]) -> Result<(), EventError> {
+        self.start(text)?;
+        self.tail.fill(text);
+        while self.progress.blocks * BLOCK < text.len() {
+            self.advance::<VALIDATE>(text, CHUNK)?;
         }
         let Progress { counts, non_ascii, grammar, nesting, .. } = &self.progress;
-        let ends_with_root =
-            nesting.depth == 0 && nesting.items == counts.items && !grammar.awaits_value();
-        if ends_with_root && (!non_ascii || simdutf8::basic::from_utf8(text).is_ok()) {
+        let is_valid = || {
+            nesting.items == counts.items
+                && !grammar.awaits_value()
+                && (!non_ascii || simdutf8::basic::from_utf8(text).is_ok())
+        };
+        if nesting.depth == 0 && (!VALIDATE || is_valid()) {
             Ok(())
         } else {
             Err(EventError::diagnose(text))
         }
+    }
+
+    #[inline(always)]
+    fn document<'a>(&'a self, bytes: &'a [u8]) -> Document<'a> {
+        // In a head, the root's last member so far may go on.
+        let end = match self.progress.nesting.depth {
+            0 => self.progress.nesting.items,
+            1 => self.progress.counts.items - 1,
+            _ => self.stack[2].item,
+        };
+        let text = Text { bytes, tail: &self.tail };
+        Document { text, tape: &self.tape, end: Item(end), is_whole: self.is_finished() }
     }
 
     #[inline(always)]
@@ -146,37 +175,20 @@ impl Scanner {
         if text.len() > limit {
             return Err(EventError::new(EventErrorKind::TooLarge { limit }, limit));
         }
-        let first = text.iter().position(|byte| !b" \t\n\r".contains(byte)).unwrap_or(text.len());
-        if text.get(first) != Some(&b'{') {
-            return Err(EventError::new(EventErrorKind::NotAnObject, first));
+        if text.first() != Some(&b'{') {
+            let first = text.iter().take_while(|byte| b" \t\n\r".contains(byte)).count();
+            if text.get(first) != Some(&b'{') {
+                return Err(EventError::new(EventErrorKind::NotAnObject, first));
+            }
         }
-        self.tail.fill(text);
         self.progress = Progress::new();
         Ok(())
     }
 
     /// Whether the root object has been read to its end.
     #[inline]
-    pub(crate) fn is_finished(&self) -> bool {
+    fn is_finished(&self) -> bool {
         self.progress.nesting.depth == 0 && self.progress.nesting.items > 0
-    }
-
-    /// The number of items, not counting the root's last member so far if it may go on.
-    #[inline]
-    pub(crate) fn whole_items(&self) -> u32 {
-        match self.progress.nesting.depth {
-            0 => self.progress.nesting.items,
-            1 => self.progress.counts.items - 1,
-            _ => self.stack[2].item,
-        }
-    }
-
-    /// Indexes one more chunk of a trusted text.
-    pub(crate) fn advance_trusted(&mut self, text: &[u8]) -> Result<(), EventError> {
-        if self.progress.blocks * BLOCK >= text.len() {
-            return Err(EventError::diagnose(text));
-        }
-        self.advance::<false>(text, CHUNK)
     }
 
     #[inline(always)]

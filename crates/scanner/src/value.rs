@@ -20,18 +20,13 @@ pub struct Value<'a> {
 impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn root(document: &'a Document<'a>) -> Self {
-        Self {
-            document,
-            item: Item::ROOT,
-            at: document.view().start(Item::ROOT) as u32,
-            closers: 0,
-        }
+        Self { document, item: Item::ROOT, at: document.start(Item::ROOT) as u32, closers: 0 }
     }
 
     /// Its type.
     #[inline]
     pub fn kind(self) -> Kind {
-        self.document.view().kind(self.offset())
+        self.document.kind(self.offset())
     }
 
     /// Where it starts in the text.
@@ -47,7 +42,7 @@ impl<'a> Value<'a> {
         let mut text = document.bytes();
         let mut punctuation = self.closers;
         if next < document.end() {
-            text = &text[..document.view().start(next)];
+            text = &text[..document.start(next)];
             punctuation += 1;
         }
         for _ in 0..punctuation {
@@ -59,23 +54,26 @@ impl<'a> Value<'a> {
     /// Its content, if it is a string.
     #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        (self.kind() == Kind::String).then(|| self.decode(dispatch!(Level::baseline(), simd => self.document.view().string(simd, self.offset()).0)))
+        (self.kind() == Kind::String).then(|| {
+            self.decode(
+                dispatch!(Level::baseline(), simd => self.document.string(simd, self.offset()).0),
+            )
+        })
     }
 
     /// Its keys and values in order, if it is an object; else nothing.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Value<'a>)> {
         self.children(Kind::Object).map(move |item| {
-            let key = self.key(item);
-            (self.decode(key), self.child(item, self.document.view().value_after(key.end).0))
+            let key = self.document.key(item);
+            (self.decode(key), self.child(item, self.document.value_after(key.end).0))
         })
     }
 
     /// Its elements in order, if it is an array; else nothing.
     #[inline]
     pub fn elements(self) -> impl Iterator<Item = Value<'a>> {
-        self.children(Kind::Array)
-            .map(move |item| self.child(item, self.document.view().start(item)))
+        self.children(Kind::Array).map(move |item| self.child(item, self.document.start(item)))
     }
 
     /// The value at a path of keys joined by dots. As in patterns, `a.b` finds `{"a":{"b":1}}` and
@@ -93,15 +91,15 @@ impl<'a> Value<'a> {
         for key in path.split(|&byte| byte == b'.') {
             let first = key.first().unwrap_or(&b'"');
             let (item, span) = self.children(Kind::Object).find_map(|item| {
-                let text = document.bytes().get(document.view().start(item) + 1..)?;
+                let text = document.bytes().get(document.start(item) + 1..)?;
                 // The first byte and the closing quote rule out most keys at once.
                 if (text.first() != Some(first)) | (text.get(key.len()) != Some(&b'"')) {
                     return None;
                 }
-                let span = self.key(item);
+                let span = self.document.key(item);
                 (span.plain && span.of(document.bytes()) == key).then_some((item, span))
             })?;
-            self = self.child(item, document.view().value_after(span.end).0);
+            self = self.child(item, document.value_after(span.end).0);
         }
         Some(self)
     }
@@ -115,17 +113,8 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    fn key(self, member: Item) -> Span {
-        dispatch!(Level::baseline(), simd => self.document.view().key(simd, member))
-    }
-
-    #[inline]
     fn end(self) -> Item {
-        if self.item == Item::ROOT {
-            self.document.end()
-        } else {
-            self.document.view().skip(self.item)
-        }
+        if self.item == Item::ROOT { self.document.end() } else { self.document.skip(self.item) }
     }
 
     #[inline]
@@ -133,13 +122,13 @@ impl<'a> Value<'a> {
         let end = if self.kind() == container { self.end() } else { self.item };
         let before_end = move |item| (item < end).then_some(item);
         std::iter::successors(before_end(self.item.following()), move |&item| {
-            before_end(self.document.view().skip(item))
+            before_end(self.document.skip(item))
         })
     }
 
     #[inline]
     fn child(self, item: Item, at: usize) -> Self {
-        let is_last = self.document.view().skip(item) == self.end();
+        let is_last = self.document.skip(item) == self.end();
         Self { item, at: at as u32, closers: if is_last { self.closers + 1 } else { 0 }, ..self }
     }
 

@@ -64,7 +64,7 @@ impl Automaton {
                 return (format!("sift by {}", paths.join(", ")), edges.collect());
             }
         };
-        let exact = probe.literals.0.iter().map(|(literal, node)| (*node, literal.to_string()));
+        let exact = probe.literals.table.iter().map(|(literal, node)| (*node, literal.to_string()));
         let mut edges: Vec<_> = exact.collect();
         edges.extend(probe.absent.map(|node| (node, "absent".into())));
         for index in &probe.indexes {

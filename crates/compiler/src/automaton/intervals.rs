@@ -51,7 +51,12 @@ impl Grid {
 
     #[inline(always)]
     pub(crate) fn segment(&self, point: i128) -> usize {
-        self.starts.partition_point(|&start| start <= point)
+        // An array often mixes numbers of several kinds, of which the ranges concern one.
+        match (self.starts.first(), self.starts.last()) {
+            (Some(&first), _) if point < first => 0,
+            (_, Some(&last)) if point >= last => self.starts.len(),
+            _ => self.starts.partition_point(|&start| start <= point),
+        }
     }
 
     /// The share of all segments that an interval covers, and its cells, each with whether it
@@ -98,7 +103,7 @@ impl IntervalIndex {
         Self { levels: levels.collect(), grid }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn select(&self, leaf: &Leaf<'_>, nodes: &mut Vec<NodeId>) {
         if let Some(point) = self.grid.domain.point(leaf) {
             let segment = self.grid.segment(point);

@@ -10,6 +10,7 @@
 
 mod display;
 mod intervals;
+mod literal_map;
 mod node;
 mod path;
 mod pieces;
@@ -17,9 +18,10 @@ mod probe;
 mod sieve;
 
 pub(crate) use intervals::{Cell, Grid, IntervalIndex};
+use literal_map::LiteralMap;
 pub(crate) use node::NodeWriter;
 pub use node::{Check, Node};
-pub use path::{Path, hash_key};
+pub use path::{Path, hash_key, hash_short_key};
 pub(crate) use pieces::{FLOATING_WIDTHS, Piece, PieceIndex};
 pub(crate) use probe::Index;
 pub use probe::{KeyProbe, LeafProbe, Probe};

@@ -1,8 +1,10 @@
 //! The trie of paths, and how a key of the event is found in it.
 
+use fearless_simd::{prelude::*, u8x32};
+
 use super::PathId;
 use crate::HeapSize;
-use crate::condition::{first_bytes, hash_long, mix};
+use crate::condition::hash_long;
 
 /// A node of the trie of paths.
 #[derive(Clone, Debug)]
@@ -13,55 +15,61 @@ pub struct Path {
     pub hash: u32,
     /// The last key. It has no dot.
     pub key: Box<[u8]>,
-    /// The key's first bytes, padded with zeros.
-    head: u128,
+    /// The key and its closing quote, if it is short and needs no escape. Else no UTF-8 at all.
+    written: [u8; 32],
+    /// A bit for each byte of `written` that counts.
+    counted: u32,
 }
 
 impl Path {
     pub(crate) fn new(parent: PathId, key: &str) -> Self {
-        let (key, window) = (key.as_bytes(), Self::window(key.as_bytes()));
+        let (mut written, mut counted) = ([u8::MAX; 32], u32::MAX);
+        if key.len() < written.len() && !key.contains(['"', '\\']) {
+            written[..key.len()].copy_from_slice(key.as_bytes());
+            written[key.len()] = b'"';
+            counted >>= 31 - key.len();
+        }
         Self {
             parent,
-            hash: hash_key(key, &window),
-            key: key.into(),
-            head: head(key.len(), &window),
+            hash: hash_key(key.as_bytes()),
+            key: key.as_bytes().into(),
+            written,
+            counted,
         }
     }
 
-    /// The window that [`hash_key`] needs, for a key that does not lie in the event's text.
-    #[inline]
-    pub fn window(key: &[u8]) -> [u8; 32] {
-        let mut window = [0; 32];
-        let len = key.len().min(window.len());
-        window[..len].copy_from_slice(&key[..len]);
-        window
-    }
-
-    /// Whether this is its last key. `window` is the key's first bytes, followed by anything.
+    /// Whether its last key, with no escape and with the closing quote, starts `window`.
     #[inline(always)]
-    pub fn has_key(&self, key: &[u8], window: &[u8; 32]) -> bool {
-        (key.len() == self.key.len()) & (head(key.len(), window) == self.head)
-            && (key.len() <= size_of::<u128>() || key.last_chunk::<16>() == self.key.last_chunk())
-            && (key.len() <= window.len() || *key == *self.key)
+    pub fn key_starts<S: Simd>(&self, simd: S, window: &[u8; 32]) -> bool {
+        let same =
+            u8x32::load_array_ref(simd, window).simd_eq(u8x32::load_array(simd, self.written));
+        !same.to_bitmask() as u32 & self.counted == 0
     }
 }
 
-/// Hashes a key. `window` is its first bytes, followed by anything. Keys that fit take no branch.
-#[inline(always)]
-pub fn hash_key(key: &[u8], window: &[u8; 32]) -> u32 {
-    let len = key.len();
-    if len >= window.len() {
+/// Hashes a key.
+pub fn hash_key(key: &[u8]) -> u32 {
+    let mut window = [0; 32];
+    if key.len() >= window.len() {
         return hash_long(key) as u32;
     }
-    let head = head(len, window);
-    let last = window[len.saturating_sub(8)..].first_chunk().copied().map_or(0, u64::from_le_bytes);
-    let last = std::hint::select_unpredictable(len > size_of::<u128>(), last, 0);
-    mix(head as u64 ^ last.wrapping_add(len as u64), (head >> 64) as u64) as u32
+    window[..key.len()].copy_from_slice(key);
+    hash_short_key(&window, key.len())
 }
 
+/// The same, with no branch, for the key of `len` bytes that starts `window` and is shorter.
 #[inline(always)]
-fn head(len: usize, window: &[u8; 32]) -> u128 {
-    first_bytes(window.first_chunk().expect("the window is longer"), len)
+pub fn hash_short_key(window: &[u8; 32], len: usize) -> u32 {
+    let len = len % 32;
+    let word = |at: usize| u64::from_le_bytes(*window[at..].first_chunk().expect("a word fits"));
+    let last = len.saturating_sub(8);
+    // The words of a short key have other bytes on top. Products carry only upward, so one shift
+    // drops those from all three.
+    let sum = word(0)
+        .wrapping_add(word(last / 2).wrapping_mul(0x2545_f492))
+        .wrapping_add(word(last).wrapping_mul(0x4f6c_dd1e));
+    let sum = sum.unbounded_shl(8 * (8 + last - len) as u32);
+    ((sum ^ sum >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
 impl HeapSize for Path {

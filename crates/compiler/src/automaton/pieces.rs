@@ -15,7 +15,8 @@ use crate::HeapSize;
 use crate::condition::Anchor;
 
 /// A piece that may lie anywhere is cut to one of these, as each costs a pass over the string.
-pub(crate) const FLOATING_WIDTHS: [usize; 6] = [1, 2, 3, 4, 6, 8];
+pub(crate) const FLOATING_WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
+const WORD: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Piece {
@@ -44,7 +45,7 @@ impl PieceIndex {
             if let Err(position) = lengths.binary_search(&piece.text.len()) {
                 lengths.insert(position, piece.text.len());
             }
-            let (word, bits) = filter_bits(filter.len(), piece.anchor, sample(&piece.text));
+            let (word, bits) = filter_bits(filter.len(), piece.sample());
             filter[word] |= bits;
             table.insert_unique(hash(piece.anchor, &piece.text), (piece, node), |(piece, _)| {
                 hash(piece.anchor, &piece.text)
@@ -53,31 +54,41 @@ impl PieceIndex {
         Self { lengths: lengths.map(Vec::into), filter: filter.into(), table }
     }
 
+    #[inline(always)]
     pub(super) fn select(&self, text: &[u8], nodes: &mut Vec<NodeId>) {
-        let lengths = |anchor| {
-            self.lengths[anchor as usize].iter().copied().take_while(|&len| len <= text.len())
-        };
+        let lengths = |anchor| self.lengths[anchor as usize].iter().copied();
+        let fits = |&len: &usize| len <= text.len();
         if !self.lengths[Anchor::Whole as usize].is_empty() {
             nodes.extend(self.get(Anchor::Whole, text));
         }
-        for anchor in [Anchor::Start, Anchor::End] {
-            for window in lengths(anchor).filter_map(|len| anchor.window(text, len)) {
-                if self.may_have(anchor, sample(window)) {
-                    nodes.extend(self.get(anchor, window));
-                }
+        let head = word(text);
+        let word_at =
+            |at: usize| text[at..].first_chunk().map_or(head, |&bytes| u64::from_le_bytes(bytes));
+        for len in lengths(Anchor::Start).take_while(fits) {
+            if self.may_have(sample(word_at(len.saturating_sub(WORD)), len)) {
+                nodes.extend(self.get(Anchor::Start, &text[..len]));
+            }
+        }
+        // The word from any place, even near the end.
+        let last = text.len().saturating_sub(WORD);
+        let word_from =
+            |at: usize| word_at(at.min(last)).unbounded_shr(8 * at.saturating_sub(last) as u32);
+        for len in lengths(Anchor::End).take_while(fits) {
+            if self.may_have(!sample(word_from(text.len() - len), len)) {
+                nodes.extend(self.get(Anchor::End, &text[text.len() - len..]));
             }
         }
         let first = nodes.len();
-        for width in lengths(Anchor::Anywhere) {
-            let mask = u64::MAX >> (64 - 8 * width);
-            let (head, rest) = text.split_at(width - 1);
-            let mut recent = sample(head);
-            for (start, &byte) in rest.iter().enumerate() {
-                recent = recent << 8 | u64::from(byte);
-                if self.may_have(Anchor::Anywhere, recent & mask) {
-                    self.select_floating(&text[start..start + width], nodes, first);
+        for width in lengths(Anchor::Anywhere).take_while(fits) {
+            let mut try_word = |at: usize, word: u64| {
+                if self.may_have(sample(word, width).wrapping_add(1)) {
+                    self.select_floating(&text[at..at + width], nodes, first);
                 }
+            };
+            for (at, &bytes) in text.array_windows().enumerate().take(last) {
+                try_word(at, u64::from_le_bytes(bytes));
             }
+            (last..=text.len() - width).for_each(|at| try_word(at, word_from(at)));
         }
     }
 
@@ -91,8 +102,8 @@ impl PieceIndex {
     }
 
     #[inline(always)]
-    fn may_have(&self, anchor: Anchor, sample: u64) -> bool {
-        let (word, bits) = filter_bits(self.filter.len(), anchor, sample);
+    fn may_have(&self, sample: u64) -> bool {
+        let (word, bits) = filter_bits(self.filter.len(), sample);
         self.filter[word] & bits == bits
     }
 
@@ -104,23 +115,41 @@ impl PieceIndex {
     }
 }
 
-/// What the filter sees of a window: all of a short one, and both ends of a long one.
-#[inline(always)]
-fn sample(window: &[u8]) -> u64 {
-    match (window.first_chunk(), window.last_chunk()) {
-        (Some(&first), Some(&last)) if window.len() > 8 => {
-            u64::from_le_bytes(first).rotate_left(29) ^ u64::from_le_bytes(last)
+impl Piece {
+    /// What the filter sees of it: the word farthest from its anchor, where pieces differ most.
+    fn sample(&self) -> u64 {
+        let len = self.text.len();
+        match self.anchor {
+            Anchor::Whole | Anchor::Start => {
+                sample(word(&self.text[len.saturating_sub(WORD)..]), len)
+            }
+            Anchor::End => !sample(word(&self.text), len),
+            Anchor::Anywhere => sample(word(&self.text), len).wrapping_add(1),
         }
-        _ => window.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 
+/// The first bytes of `text`, padded with zeros.
 #[inline(always)]
-fn filter_bits(words: usize, anchor: Anchor, sample: u64) -> (usize, u64) {
-    let product = u128::from(sample)
-        * u128::from(0x9e37_79b9_7f4a_7c15_u64.rotate_left(4 * anchor as u32) | 1);
-    let mixed = product as u64 ^ (product >> 64) as u64;
-    ((mixed >> 32) as usize & (words - 1), 1 << (mixed % 64) | 1 << ((mixed >> 6) % 64))
+fn word(text: &[u8]) -> u64 {
+    match text.first_chunk() {
+        Some(&bytes) => u64::from_le_bytes(bytes),
+        None => text.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
+}
+
+/// A word of a window of `len` bytes, less any bytes past the window's end.
+#[inline(always)]
+fn sample(word: u64, len: usize) -> u64 {
+    word & u64::MAX.unbounded_shr(8 * WORD.saturating_sub(len) as u32)
+}
+
+#[inline(always)]
+fn filter_bits(words: usize, sample: u64) -> (usize, u64) {
+    let product = u128::from(sample) * 0x9e37_79b9_7f4a_7c15;
+    let (low, high) = (product as u64, (product >> 64) as u64);
+    let mixed = low ^ high;
+    ((mixed >> 32) as usize & (words - 1), 1 << (low >> 58) | 1 << (mixed % 64))
 }
 
 #[inline]

@@ -1,10 +1,10 @@
 //! One read of the event, and the nodes that it can lead to.
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 
-use super::{IntervalIndex, NodeId, PathId, PieceIndex, Sieve};
+use super::{IntervalIndex, LiteralMap, NodeId, PathId, PieceIndex, Sieve};
 use crate::HeapSize;
-use crate::condition::{Leaf, Literal, Test, fold_case};
+use crate::condition::{Leaf, Test, fold_case};
 
 /// A read of the event.
 #[derive(Debug)]
@@ -61,7 +61,7 @@ impl LeafProbe {
     }
 
     /// Appends the nodes that a leaf selects in those ways. A node may be appended more than once.
-    #[inline]
+    #[inline(always)]
     pub fn select_inexact(&self, leaf: &Leaf<'_>, scratch: &mut Vec<u8>, nodes: &mut Vec<NodeId>) {
         for index in &self.indexes {
             match (index, leaf.as_string()) {
@@ -91,34 +91,10 @@ impl KeyProbe {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct LiteralMap<T>(pub(crate) HashTable<(Literal, T)>);
-
-impl<T: Copy> LiteralMap<T> {
-    #[inline(always)]
-    pub(super) fn get(&self, leaf: &Leaf<'_>) -> Option<T> {
-        if self.0.is_empty() {
-            return None;
-        }
-        self.0.find(leaf.hash_code(), |(literal, _)| literal.equals(leaf)).map(|&(_, value)| value)
-    }
-}
-
-/// The literals must differ.
-impl<T> From<Vec<(Literal, T)>> for LiteralMap<T> {
-    fn from(entries: Vec<(Literal, T)>) -> Self {
-        let mut table = HashTable::with_capacity(entries.len());
-        for entry in entries {
-            table.insert_unique(entry.0.hash_code(), entry, |(literal, _)| literal.hash_code());
-        }
-        Self(table)
-    }
-}
-
 impl HeapSize for Probe {
     fn heap_size(&self) -> usize {
         match self {
-            Self::Leaves(probe) => probe.literals.0.heap_size() + probe.indexes.heap_size(),
+            Self::Leaves(probe) => probe.literals.table.heap_size() + probe.indexes.heap_size(),
             Self::Keys(probe) => probe.keys.allocation_size(),
             Self::Sieve(sieve) => sieve.heap_size(),
         }

@@ -3,8 +3,7 @@
 //! A tree would enter a node for each value found, and test the other conditions there one by one.
 //! The CPU cannot predict those branches. A sieve makes one lookup for each path, and ANDs the results.
 
-use super::probe::LiteralMap;
-use super::{Grid, NodeId, PathId};
+use super::{Grid, LiteralMap, NodeId, PathId};
 use crate::{HeapSize, Leaf};
 
 /// A set of the alternatives of a sieve.
@@ -71,6 +70,6 @@ impl HeapSize for Sieve {
 impl HeapSize for Mesh {
     fn heap_size(&self) -> usize {
         let grids = self.grids.iter().map(|(grid, rows)| grid.heap_size() + size_of_val(&**rows));
-        self.literals.0.heap_size() + size_of_val(&*self.grids) + grids.sum::<usize>()
+        self.literals.table.heap_size() + size_of_val(&*self.grids) + grids.sum::<usize>()
     }
 }

@@ -80,7 +80,16 @@ impl<'a> Leaf<'a> {
     /// The same, but faster: `head` is the first bytes of `content`, followed by anything.
     #[inline(always)]
     pub fn string_with_head(content: &'a [u8], head: &[u8; HEAD]) -> Self {
-        let bits = first_bytes(head, content.len());
+        const MASKS: [u128; HEAD + 1] = {
+            let mut masks = [u128::MAX; HEAD + 1];
+            let mut len = 0;
+            while len < HEAD {
+                masks[len] = (1 << (8 * len)) - 1;
+                len += 1;
+            }
+            masks
+        };
+        let bits = u128::from_le_bytes(*head) & MASKS[content.len().min(HEAD)];
         Self { key: Key::new(bits, content.len() as u32), text: content }
     }
 
@@ -92,29 +101,24 @@ impl<'a> Leaf<'a> {
         Self { key: Key::new(decimal.0.cast_unsigned(), tag), text: &text[..len] }
     }
 
-    /// The same, but faster: `head` is the first bytes of `text`, followed by spaces.
+    /// The same, but faster, unless the number has an exponent or is long.
     #[inline(always)]
-    pub fn number_with_head<S: Simd>(simd: S, text: &'a [u8], head: &[u8; 64]) -> Self {
-        match Decimal::read_short(simd, head) {
-            Some(decimal) => Self { key: Key::new(decimal.0.cast_unsigned(), NUMBER), text: &[] },
-            None => Self::number(text),
-        }
+    pub fn short_number<S: Simd>(simd: S, text: &[u8; 64]) -> Option<Self> {
+        let Decimal(bits) = Decimal::read_short(simd, text)?;
+        Some(Self { key: Key::new(bits.cast_unsigned(), NUMBER), text: &[] })
     }
 
     /// A hash that equal values share.
     #[inline(always)]
-    pub fn hash_code(&self) -> u64 {
+    pub(crate) fn hash(&self, depth: HashDepth) -> u64 {
         let Key { words: [low, high], tag } = self.key;
-        let head = mix(low, high ^ u64::from(tag));
-        if !(HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
-            return head;
+        if (depth == HashDepth::Whole) & (HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
+            return hash_long(self.text);
         }
-        match later_parts(self.text) {
-            Some(parts) => parts.into_iter().fold(head, |hash, part| {
-                hash.rotate_left(23) ^ mix(part as u64, (part >> 64) as u64)
-            }),
-            None => hash_long(self.text),
-        }
+        let (low, high) =
+            (low ^ 0x243f_6a88_85a3_08d3, high ^ u64::from(tag) ^ 0x9e37_79b9_7f4a_7c15);
+        let product = u128::from(low) * u128::from(high);
+        product as u64 ^ (product >> 64) as u64
     }
 
     #[inline(always)]
@@ -128,36 +132,12 @@ impl<'a> Leaf<'a> {
     }
 }
 
-/// The first `len` bytes of `head`, padded with zeros.
-#[inline(always)]
-pub(crate) fn first_bytes(head: &[u8; HEAD], len: usize) -> u128 {
-    const MASKS: [u128; 2 * HEAD] = {
-        let mut masks = [u128::MAX; 2 * HEAD];
-        let mut len = 0;
-        while len < HEAD {
-            masks[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        masks
-    };
-    u128::from_le_bytes(*head) & MASKS[len.min(MASKS.len() - 1)]
-}
-
-/// Three overlapping parts that hold all of a text after its head, if they can. Unlike a loop,
-/// they take the same branches for each length.
-#[inline(always)]
-fn later_parts(text: &[u8]) -> Option<[u128; 3]> {
-    let last = text.len().checked_sub(HEAD).filter(|&last| last <= 3 * HEAD)?;
-    let part = |at: usize| text[at.min(last)..].first_chunk().copied().map(u128::from_le_bytes);
-    Some([part(HEAD)?, part(2 * HEAD)?, part(last)?])
-}
-
-/// Hashes two words by folding their product.
-#[inline(always)]
-pub(crate) fn mix(first: u64, second: u64) -> u64 {
-    let product =
-        u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x9e37_79b9_7f4a_7c15);
-    product as u64 ^ (product >> 64) as u64
+/// How much of a long string goes into its hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HashDepth {
+    /// Its length and first bytes, which are at hand.
+    Head,
+    Whole,
 }
 
 #[inline(never)]
@@ -185,33 +165,37 @@ impl Literal {
         Self { key: leaf.key, text }
     }
 
+    /// Whether its first bytes are not all of it.
+    pub(crate) fn is_long(&self) -> bool {
+        !self.text.is_empty()
+    }
+
     /// Whether a leaf has this value.
     #[inline(always)]
     pub fn equals(&self, leaf: &Leaf<'_>) -> bool {
         self.key.same(&leaf.key) && (self.text.is_empty() || self.same_text(leaf))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn same_text(&self, leaf: &Leaf<'_>) -> bool {
-        match self.key.tag {
-            LONG_NUMBER => significant_digits(leaf.text).eq(self.text.iter().copied()),
-            _ => match (later_parts(&self.text), later_parts(leaf.text)) {
-                (Some([a, b, c]), Some([x, y, z])) => (a ^ x) | (b ^ y) | (c ^ z) == 0,
-                _ => *self.text == *leaf.text,
-            },
-        }
+        if self.key.tag == LONG_NUMBER { self.same_digits(leaf) } else { *self.text == *leaf.text }
+    }
+
+    #[cold]
+    fn same_digits(&self, leaf: &Leaf<'_>) -> bool {
+        significant_digits(leaf.text).eq(self.text.iter().copied())
     }
 
     /// The hash of the leaves that have this value.
     #[inline]
-    pub fn hash_code(&self) -> u64 {
-        Leaf { key: self.key, text: &self.text }.hash_code()
+    pub(crate) fn hash_to(&self, depth: HashDepth) -> u64 {
+        Leaf { key: self.key, text: &self.text }.hash(depth)
     }
 }
 
 impl Hash for Literal {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash_code());
+        state.write_u64(self.hash_to(HashDepth::Whole));
     }
 }
 

@@ -13,8 +13,8 @@ use std::fmt;
 pub(crate) use decimal::Decimal;
 pub(crate) use ignore_case::{IgnoreCase, fold_case};
 pub(crate) use interval::{Domain, Interval};
+pub(crate) use leaf::{HashDepth, hash_long};
 pub use leaf::{Leaf, Literal};
-pub(crate) use leaf::{first_bytes, hash_long, mix};
 pub(crate) use literal_set::LiteralSet;
 pub(crate) use wildcard::Wildcard;
 

@@ -1,18 +1,22 @@
 //! Finds members by their keys.
 //!
-//! Opening a field hashes the keys of its objects into one small table. Hashing the event's keys,
+//! Reading a field hashes the keys of its objects into one small table. Hashing the event's keys,
 //! rather than looking each up among the rules' paths, touches no memory that grows with the rules,
 //! and serves all layers of a live rule set at once.
 
-use fearless_simd::{Simd, dispatch};
-use shiwake_compiler::{Path, hash_key};
-use shiwake_scanner::{Item, Span};
+use std::ops::Range;
 
-use super::{FieldId, NONE, Reader, ScopeId};
+use fearless_simd::Simd;
+use shiwake_compiler::{Path, hash_key, hash_short_key};
+use shiwake_scanner::Item;
+
+use super::{FieldId, Reader, ScopeId};
 
 const BUCKETS: usize = 1024;
+/// Offsets are lower.
+const FIRST_ODD_KEY: u32 = 1 << 31;
 
-/// A member of an open object.
+/// A member of an object that has been read.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Member {
     /// What its bucket held before it.
@@ -20,28 +24,38 @@ pub(super) struct Member {
     /// Its key's hash plus its parent's id. So a member with the right key has the right parent.
     hash: u32,
     pub(super) item: Item,
-    /// The offset of its key's closing quote.
-    pub(super) key_end: u32,
+    /// The offset of its key's content, or [`FIRST_ODD_KEY`] plus the index of an odd key.
+    pub(super) key: u32,
     pub(super) scope: ScopeId,
-    pub(super) odd_key: u32,
     /// The field that it is part of, once read. Only the first member of a chain is told.
     pub(super) field: FieldId,
 }
 
 impl Member {
     #[inline(always)]
-    fn new(item: Item, key_end: u32, scope: ScopeId) -> Self {
-        Self { next: 0, hash: 0, item, key_end, scope, odd_key: NONE, field: FieldId::MISSING }
+    fn new(item: Item, key: u32, scope: ScopeId) -> Self {
+        Self { next: 0, hash: 0, item, key, scope, field: FieldId::MISSING }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        self.key < FIRST_ODD_KEY
+    }
+
+    #[inline(always)]
+    pub(super) fn odd_key(&self) -> Option<u32> {
+        self.key.checked_sub(FIRST_ODD_KEY)
     }
 }
 
-/// A step of a key that has escapes or dots.
+/// A step of a key that is long, or has escapes or dots.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OddKey<'r> {
     step: &'r [u8],
     /// What follows the dot after it.
     pub(super) rest: Option<&'r [u8]>,
-    key_end: u32,
+    /// The offset of the whole key's closing quote.
+    pub(super) end: usize,
 }
 
 #[derive(Debug)]
@@ -78,6 +92,11 @@ impl KeyTable {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn len(&self) -> u32 {
+        self.len
+    }
+
     /// Calls `fill` with room for at least one member.
     #[inline(always)]
     fn insert<R>(&mut self, fill: impl FnOnce(&mut Inserter<'_>) -> R) -> R {
@@ -111,36 +130,35 @@ impl Inserter<'_> {
     }
 }
 
-impl<'r> Reader<'r, '_> {
-    /// The hashes of the keys under a field, and perhaps others. A dotted key counts up to its dot.
+impl<'r, S: Simd> Reader<'r, S> {
+    /// The hashes of the keys under a field. A dotted key counts up to its first dot.
     pub(crate) fn key_hashes(&mut self, field: FieldId) -> impl Iterator<Item = u32> {
-        self.open(field);
-        while field == FieldId::ROOT && self.open_more_of_root() {}
+        self.note_gap(field);
         let members = self.field(field).members.clone();
         let members = &self.tables.keys.members[members.start as usize..members.end as usize];
         members.iter().map(move |member| member.hash.wrapping_sub(field.0))
     }
 
-    /// The last member in the text that has `path`, under the open field `parent`.
+    /// The last member in the text that has `path`, and its index.
     #[inline(always)]
-    pub(super) fn find_member(&self, parent: FieldId, path: &Path) -> Option<u32> {
+    pub(super) fn find_last(&self, parent: FieldId, path: &Path) -> Option<(u32, &Member)> {
         let hash = path.hash.wrapping_add(parent.0);
         self.follow_chain(self.tables.keys.buckets[hash as usize % BUCKETS], hash, path)
     }
 
-    /// The member before `member` that has the same path.
+    /// The member before `member` that has the same path, and its index.
     #[inline(always)]
-    pub(super) fn find_earlier(&self, member: &Member, path: &Path) -> Option<u32> {
+    pub(super) fn find_earlier(&self, member: &Member, path: &Path) -> Option<(u32, &Member)> {
         self.follow_chain(member.next, member.hash, path)
     }
 
     #[inline(always)]
-    fn follow_chain(&self, mut link: u32, hash: u32, path: &Path) -> Option<u32> {
+    fn follow_chain(&self, mut link: u32, hash: u32, path: &Path) -> Option<(u32, &Member)> {
         loop {
-            let index = link.wrapping_sub(self.tables.keys.base);
+            let index = link.checked_sub(self.tables.keys.base)?;
             let member = self.tables.keys.members.get(index as usize)?;
             if member.hash == hash && self.has_key(member, path) {
-                return Some(index);
+                return Some((index, member));
             }
             link = member.next;
         }
@@ -148,118 +166,64 @@ impl<'r> Reader<'r, '_> {
 
     #[inline(always)]
     fn has_key(&self, member: &Member, path: &Path) -> bool {
-        if member.odd_key != NONE {
-            std::hint::cold_path();
-            return *self.odd_keys[member.odd_key as usize].step == *path.key;
-        }
-        let view = self.document.view();
-        let span =
-            Span { start: view.start(member.item) + 1, end: member.key_end as usize, plain: true };
-        path.has_key(span.of(self.document.bytes()), view.window(span.start))
-    }
-
-    /// Puts a field's keys in the table. Returns false if it has no objects.
-    #[inline(always)]
-    pub(super) fn open(&mut self, id: FieldId) -> bool {
-        let field = self.field(id);
-        if field.is_open {
-            return true;
-        }
-        let has_objects = !field.objects.is_empty();
-        if has_objects {
-            dispatch!(self.level, simd => self.open_objects(simd, id));
-        }
-        has_objects
-    }
-
-    /// Scans on in a trusted event. Returns false if there is no more.
-    #[inline(never)]
-    pub(super) fn open_more_of_root(&mut self) -> bool {
-        let is_more = self.error.is_none()
-            && self.document.scan_more().unwrap_or_else(|error| {
-                self.error = Some(error);
-                false
-            });
-        if is_more {
-            self.open_scanned_root();
-        }
-        is_more
-    }
-
-    pub(super) fn open_scanned_root(&mut self) {
-        let items = self.unopened..self.document.end();
-        self.unopened = dispatch!(self.level, simd => {
-            self.add_members(simd, FieldId::ROOT, ScopeId::ROOT, items)
-        });
-        self.field_mut(FieldId::ROOT).members.end = self.tables.keys.len;
-    }
-
-    #[inline(always)]
-    fn open_objects<S: Simd>(&mut self, simd: S, id: FieldId) {
-        let first_member = self.tables.keys.len;
-        for index in self.field(id).objects.clone() {
-            let object = self.tables.objects[index as usize];
-            if let Some(&OddKey { rest: Some(rest), key_end, .. }) =
-                self.odd_keys.get(object.dotted_key as usize)
-            {
-                self.add_odd_key(id, rest, Member::new(object.item, key_end, object.scope));
-            } else {
-                let items = object.item.following()..self.document.view().skip(object.item);
-                self.add_members(simd, id, object.scope, items);
+        match member.odd_key() {
+            None => path.key_starts(self.simd, self.document.window(member.key as usize)),
+            Some(odd) => {
+                std::hint::cold_path();
+                *self.odd_keys[odd as usize].step == *path.key
             }
         }
-        let members = first_member..self.tables.keys.len;
-        let field = self.field_mut(id);
-        (field.is_open, field.members) = (true, members);
     }
 
-    /// Adds the member that starts `items`, and its siblings there. Returns the item after them.
+    /// Adds the member that starts `items`, and its siblings there.
     #[inline(always)]
-    fn add_members<S: Simd>(
-        &mut self,
-        simd: S,
-        parent: FieldId,
-        scope: ScopeId,
-        items: std::ops::Range<Item>,
-    ) -> Item {
-        let (mut item, text) = (items.start, self.document.bytes());
-        while item < items.end {
-            let view = self.document.view();
-            // The inner loop makes no call, so nothing need be saved around one.
+    pub(super) fn add_members(&mut self, parent: FieldId, scope: ScopeId, items: Range<Item>) {
+        let (mut item, simd, document) = (items.start, self.simd, self.document);
+        loop {
+            // This inner loop makes no call, so nothing need be saved around one.
             self.tables.keys.insert(
                 #[inline(always)]
                 |table| {
                     while item < items.end
-                        && let Some((span, window)) = view.short_key(simd, item)
-                        && let hash = hash_key(&window[..span.end - span.start], window)
-                        && table.push(
-                            hash.wrapping_add(parent.0),
-                            Member::new(item, span.end as u32, scope),
-                        )
+                        && let Some((key, window)) = document.short_key(simd, item)
+                        && let hash =
+                            hash_short_key(window, key.end - key.start).wrapping_add(parent.0)
+                        && let next = document.skip(item)
+                        && table.push(hash, Member::new(item, key.start as u32, scope))
                     {
-                        item = view.skip(item);
+                        item = next;
                     }
                 },
             );
-            if item < items.end {
-                let (span, next) = (view.key(simd, item), view.skip(item));
-                let key = if span.plain { span.of(text) } else { self.unescaped(span) };
-                self.add_odd_key(parent, key, Member::new(item, span.end as u32, scope));
-                item = next;
+            if item >= items.end {
+                return;
             }
+            self.add_odd_member(parent, item, scope);
+            item = document.skip(item);
         }
-        item
+    }
+
+    #[cold]
+    fn add_odd_member(&mut self, parent: FieldId, item: Item, scope: ScopeId) {
+        let span = self.document.key(item);
+        let key = if span.plain { span.of(self.document.bytes()) } else { self.unescaped(span) };
+        self.add_odd_key(parent, (item, scope), key, span.end);
     }
 
     #[inline(never)]
-    fn add_odd_key(&mut self, parent: FieldId, key: &'r [u8], member: Member) {
+    pub(super) fn add_odd_key(
+        &mut self,
+        parent: FieldId,
+        (item, scope): (Item, ScopeId),
+        key: &'r [u8],
+        end: usize,
+    ) {
         let (step, rest) = match memchr::memchr(b'.', key) {
             Some(dot) => (&key[..dot], Some(&key[dot + 1..])),
             None => (key, None),
         };
-        let member = Member { odd_key: self.odd_keys.len() as u32, ..member };
-        self.odd_keys.push(OddKey { step, rest, key_end: member.key_end });
-        let hash = hash_key(step, &Path::window(step)).wrapping_add(parent.0);
-        self.tables.keys.insert(|table| table.push(hash, member));
+        let member = Member::new(item, FIRST_ODD_KEY + self.odd_keys.len() as u32, scope);
+        self.odd_keys.push(OddKey { step, rest, end });
+        self.tables.keys.insert(|table| table.push(hash_key(step).wrapping_add(parent.0), member));
     }
 }

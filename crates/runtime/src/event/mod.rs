@@ -3,6 +3,7 @@
 //! A [`Field`] is all that the event has at one path: leaves, and objects that may hold longer
 //! paths. Arrays are flattened into it, and each leaf remembers its [`Scope`].
 
+mod gather;
 mod keys;
 mod scope;
 
@@ -10,11 +11,12 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 use shiwake_compiler::{Leaf, Path};
-use shiwake_scanner::{Document, EventError, Item, Kind, Span, View, unescape};
+use shiwake_scanner::{Document, Item, Kind, Span, unescape};
 
-use keys::{KeyTable, Member, OddKey};
+use gather::{Object, Place};
+use keys::{KeyTable, OddKey};
 pub(crate) use scope::{Scope, ScopeId};
 
 /// Stands for no index.
@@ -40,59 +42,18 @@ pub(crate) struct Field {
     pub(crate) has_free_leaf: bool,
     /// Whether a leaf lies inside one.
     pub(crate) has_scoped_leaf: bool,
-    /// Whether the keys of `objects` are in the table.
-    is_open: bool,
-    objects: Range<u32>,
-    /// Once open, a stretch of the table's members that has all of its own.
+    /// The members of its objects, in the table of keys.
     members: Range<u32>,
 }
 
 impl Field {
-    const EMPTY: Self = Self {
-        leaves: 0..0,
-        has_free_leaf: false,
-        has_scoped_leaf: false,
-        is_open: false,
-        objects: 0..0,
-        members: 0..0,
-    };
+    const EMPTY: Self =
+        Self { leaves: 0..0, has_free_leaf: false, has_scoped_leaf: false, members: 0..0 };
     const LONE: Self = Self { has_free_leaf: true, ..Self::EMPTY };
 }
 
-/// Where a leaf lies.
-#[derive(Clone, Copy, Debug)]
-struct Place {
-    offset: u32,
-    scope: ScopeId,
-    /// Its scope's element.
-    element: Item,
-    decoded: u32,
-}
-
-impl Place {
-    #[inline(always)]
-    fn new(offset: usize, scope: ScopeId, element: Item) -> Self {
-        Self { offset: offset as u32, scope, element, decoded: NONE }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Object {
-    item: Item,
-    scope: ScopeId,
-    /// Set if this is no real object, but the rest of the dotted key of the member `item`.
-    dotted_key: u32,
-}
-
-impl Object {
-    #[inline(always)]
-    fn real(item: Item, scope: ScopeId) -> Self {
-        Self { item, scope, dotted_key: NONE }
-    }
-}
-
 /// What a [`Reader`] reuses from event to event.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Memory {
     tables: Tables,
     /// For what borrows from the event, and for unescaped text.
@@ -104,32 +65,26 @@ struct Tables {
     keys: KeyTable,
     fields: Vec<Field>,
     places: Vec<Place>,
-    objects: Vec<Object>,
     scopes: Vec<Scope>,
-    /// The members that make up the field being read, last first.
+    /// The members that make up the field being gathered, last first; then its objects.
     found: Vec<u32>,
+    objects: Vec<Object>,
 }
 
-pub(crate) struct Reader<'r, 'e> {
-    pub(crate) level: Level,
-    document: &'r mut Document<'e>,
+pub(crate) struct Reader<'r, S> {
+    pub(crate) simd: S,
+    document: Document<'r>,
     tables: &'r mut Tables,
     arena: &'r Bump,
     decoded: BumpVec<'r, Leaf<'r>>,
     odd_keys: BumpVec<'r, OddKey<'r>>,
-    /// The first member of the root whose key is not in the table.
-    unopened: Item,
-    /// The first thing that went wrong. Reads after it may come up empty.
-    pub(crate) error: Option<EventError>,
+    /// Whether a read may have needed a part of the event that was not scanned.
+    pub(crate) needs_rest: bool,
 }
 
-impl<'r, 'e> Reader<'r, 'e> {
+impl<'r, S: Simd> Reader<'r, S> {
     #[inline(always)]
-    pub(crate) fn new(
-        document: &'r mut Document<'e>,
-        memory: &'r mut Memory,
-        level: Level,
-    ) -> Self {
+    pub(crate) fn new(simd: S, document: Document<'r>, memory: &'r mut Memory) -> Self {
         const USUAL_LEAVES: usize = 64;
         let Memory { tables, arena } = memory;
         // A reset keeps only the last chunk, which may be too small for the same event again.
@@ -140,33 +95,22 @@ impl<'r, 'e> Reader<'r, 'e> {
         }
         tables.keys.clear();
         tables.places.clear();
-        tables.objects.clear();
-        tables.scopes.clear();
-        tables.scopes.push(Scope::ROOT);
-        tables.fields.clear();
-        tables.fields.extend([Field::EMPTY, Field { is_open: true, ..Field::EMPTY }]);
-        let mut reader = Self {
-            level,
-            document,
-            tables,
-            arena,
-            decoded: BumpVec::with_capacity_in(USUAL_LEAVES, arena),
-            odd_keys: BumpVec::new_in(arena),
-            unopened: Item::ROOT.following(),
-            error: None,
-        };
-        reader.open_scanned_root();
-        reader
+        tables.scopes.truncate(1);
+        tables.fields.truncate(1);
+        let decoded = BumpVec::with_capacity_in(USUAL_LEAVES, arena);
+        let odd_keys = BumpVec::new_in(arena);
+        Self { simd, document, tables, arena, decoded, odd_keys, needs_rest: false }
+    }
+
+    /// Makes [`FieldId::ROOT`]. It must be the first read.
+    #[inline(always)]
+    pub(crate) fn read_root(&mut self) {
+        self.read_object(Item::ROOT, self.document.end());
     }
 
     #[inline(always)]
     pub(crate) fn field(&self, id: FieldId) -> &Field {
         self.tables.fields.get((id.0 ^ FieldId::FIRST_RECORD) as usize).unwrap_or(&Field::LONE)
-    }
-
-    #[inline(always)]
-    fn field_mut(&mut self, id: FieldId) -> &mut Field {
-        &mut self.tables.fields[(id.0 ^ FieldId::FIRST_RECORD) as usize]
     }
 
     /// The leaf that a field is, if it is a lone one.
@@ -177,50 +121,41 @@ impl<'r, 'e> Reader<'r, 'e> {
 
     /// The field of `path`, given that of its parent.
     #[inline(always)]
-    pub(crate) fn child<S: Simd>(&mut self, simd: S, parent: FieldId, path: &Path) -> FieldId {
-        if !self.open(parent) {
+    pub(crate) fn child(&mut self, parent: FieldId, path: &Path) -> FieldId {
+        let Some((index, &member)) = self.find_last(parent, path) else {
+            self.note_gap(parent);
             return FieldId::MISSING;
-        }
-        let last = loop {
-            match self.find_member(parent, path) {
-                Some(last) => break last,
-                None if parent == FieldId::ROOT && self.open_more_of_root() => {}
-                None => return FieldId::MISSING,
-            }
         };
-        let member = self.tables.keys.members[last as usize];
         if member.field != FieldId::MISSING {
             return member.field;
         }
-        let (offset, kind) = self.document.view().value_after(member.key_end as usize);
-        let is_simple = (member.odd_key == NONE) & (member.scope == ScopeId::ROOT)
+        let is_simple = member.is_plain() & (member.scope == ScopeId::ROOT)
             && self.find_earlier(&member, path).is_none();
-        let id = match kind {
-            Kind::Object if is_simple => {
-                let first = self.tables.objects.len() as u32;
-                self.tables.objects.push(Object::real(member.item, ScopeId::ROOT));
-                self.add_field(Field { objects: first..first + 1, ..Field::EMPTY })
+        let value =
+            is_simple.then(|| self.document.value_after(member.key as usize + path.key.len()));
+        let id = match value {
+            None | Some((_, Kind::Array)) => self.gather(index, path),
+            Some((_, Kind::Object)) => {
+                self.read_object(member.item, self.document.skip(member.item))
             }
-            _ if is_simple && kind != Kind::Array => {
-                let (leaf, _) = self.decode(simd, offset, kind);
+            Some((offset, kind)) => {
+                let (leaf, _) = self.decode(offset, kind);
                 self.decoded.push(leaf);
                 FieldId(self.decoded.len() as u32 - 1)
             }
-            _ => self.gather(last, path),
         };
-        self.tables.keys.members[last as usize].field = id;
+        self.tables.keys.members[index as usize].field = id;
         id
     }
 
     /// A leaf of a field that is not a lone one, by its number.
     #[inline(always)]
-    pub(crate) fn leaf<S: Simd>(&mut self, simd: S, number: u32) -> Leaf<'r> {
-        let Place { offset, decoded, .. } = self.tables.places[number as usize];
+    pub(crate) fn leaf(&mut self, number: u32) -> Leaf<'r> {
+        let Place { offset, kind, decoded, .. } = self.tables.places[number as usize];
         if let Some(&leaf) = self.decoded.get(decoded as usize) {
             return leaf;
         }
-        let offset = offset as usize;
-        let (leaf, is_costly) = self.decode(simd, offset, self.document.view().kind(offset));
+        let (leaf, is_costly) = self.decode(offset as usize, kind);
         if is_costly {
             self.tables.places[number as usize].decoded = self.decoded.len() as u32;
             self.decoded.push(leaf);
@@ -228,60 +163,39 @@ impl<'r, 'e> Reader<'r, 'e> {
         leaf
     }
 
-    /// Makes a field of the member `last`, and the earlier ones with the same path.
-    #[inline(never)]
-    fn gather(&mut self, last: u32, path: &Path) -> FieldId {
-        let mut found = Some(last);
-        while let Some(index) = found {
-            self.tables.found.push(index);
-            found = self.find_earlier(&self.tables.keys.members[index as usize], path);
-        }
-        let (first_leaf, first_object) = (self.tables.places.len(), self.tables.objects.len());
-        while let Some(index) = self.tables.found.pop() {
-            let Member { item, scope, key_end, odd_key, .. } =
-                self.tables.keys.members[index as usize];
-            if self.odd_keys.get(odd_key as usize).is_some_and(|key| key.rest.is_some()) {
-                self.tables.objects.push(Object { item, scope, dotted_key: odd_key });
-                continue;
-            }
-            match self.document.view().value_after(key_end as usize) {
-                (_, Kind::Object) => self.tables.objects.push(Object::real(item, scope)),
-                (_, Kind::Array) => self.tables.flatten(self.document.view(), item, scope),
-                (offset, _) => {
-                    let element = self.scope(scope).element.start;
-                    self.tables.places.push(Place::new(offset, scope, element));
-                }
-            }
-        }
+    /// Notes that the answer rests on what `field` does not have.
+    #[inline(always)]
+    fn note_gap(&mut self, field: FieldId) {
+        self.needs_rest |= (field == FieldId::ROOT) & !self.document.is_whole();
+    }
 
-        let Tables { places, objects, .. } = &mut *self.tables;
-        let leaves = first_leaf as u32..places.len() as u32;
-        let places = &mut places[first_leaf..];
-        if !places.is_sorted_by_key(|place| place.element) {
-            places.sort_unstable_by_key(|place| place.element);
-        }
-        let field = Field {
-            leaves,
-            has_free_leaf: places.first().is_some_and(|place| place.scope == ScopeId::ROOT),
-            has_scoped_leaf: places.last().is_some_and(|place| place.scope != ScopeId::ROOT),
-            objects: first_object as u32..objects.len() as u32,
-            ..Field::EMPTY
-        };
-        self.add_field(field)
+    /// Makes a field of one object that lies outside all arrays.
+    #[inline(never)]
+    fn read_object(&mut self, object: Item, end: Item) -> FieldId {
+        self.simd.vectorize(
+            #[inline(always)]
+            move || {
+                let (id, first) = (self.next_field(), self.tables.keys.len());
+                self.add_members(id, ScopeId::ROOT, object.following()..end);
+                self.tables
+                    .fields
+                    .push(Field { members: first..self.tables.keys.len(), ..Field::EMPTY });
+                id
+            },
+        )
     }
 
     #[inline(always)]
-    fn add_field(&mut self, field: Field) -> FieldId {
-        self.tables.fields.push(field);
-        FieldId(FieldId::FIRST_RECORD + self.tables.fields.len() as u32 - 1)
+    fn next_field(&self) -> FieldId {
+        FieldId(FieldId::FIRST_RECORD + self.tables.fields.len() as u32)
     }
 
     /// The leaf at an offset, and whether it would be costly to decode again.
     #[inline(always)]
-    fn decode<S: Simd>(&self, simd: S, offset: usize, kind: Kind) -> (Leaf<'r>, bool) {
-        let (view, text) = (self.document.view(), self.document.bytes());
+    fn decode(&self, offset: usize, kind: Kind) -> (Leaf<'r>, bool) {
+        let text = self.document.bytes();
         if kind == Kind::String {
-            let (span, window) = view.string(simd, offset);
+            let (span, window) = self.document.string(self.simd, offset);
             if !span.plain {
                 return (Leaf::string(self.unescaped(span)), true);
             }
@@ -291,17 +205,18 @@ impl<'r, 'e> Reader<'r, 'e> {
                 span.end - span.start >= window.len(),
             );
         }
-        let leaf = match kind {
-            Kind::Number => Leaf::number_with_head(
-                simd,
-                text.get(offset..).unwrap_or_default(),
-                view.window(offset),
-            ),
+        if kind == Kind::Number {
+            return match Leaf::short_number(self.simd, self.document.window(offset)) {
+                Some(leaf) => (leaf, false),
+                None => (Leaf::number(text.get(offset..).unwrap_or_default()), true),
+            };
+        }
+        let literal = match kind {
             Kind::True => Leaf::TRUE,
             Kind::False => Leaf::FALSE,
             _ => Leaf::NULL,
         };
-        (leaf, false)
+        (literal, false)
     }
 
     #[inline(never)]
@@ -313,37 +228,10 @@ impl<'r, 'e> Reader<'r, 'e> {
     }
 }
 
-impl Tables {
-    /// Adds all that an array holds, at any depth of arrays, to the field being read.
-    #[inline(never)]
-    fn flatten(&mut self, view: View<'_>, outermost: Item, outer_scope: ScopeId) {
-        let mut array = outermost..view.skip(outermost);
-        let (mut item, mut scope) = (outermost.following(), outer_scope);
-        let mut element = self.scopes[scope.index()].element.start;
-        loop {
-            while item >= array.end {
-                if scope == outer_scope {
-                    return;
-                }
-                let finished = &self.scopes[scope.index()];
-                (array, scope) = (finished.array.clone(), finished.parent);
-                element = self.scopes[scope.index()].element.start;
-            }
-            let offset = view.start(item);
-            let kind = view.kind(offset);
-            if !matches!(kind, Kind::Object | Kind::Array) {
-                self.places.push(Place::new(offset, scope, element));
-                item = item.following();
-                continue;
-            }
-            let (inner, end) = (ScopeId::new(self.scopes.len()), view.skip(item));
-            self.scopes.push(Scope { element: item..end, array: array.clone(), parent: scope });
-            if kind == Kind::Object {
-                self.objects.push(Object::real(item, inner));
-                item = end;
-            } else {
-                (element, array, scope, item) = (item, item..end, inner, item.following());
-            }
-        }
+impl Default for Memory {
+    fn default() -> Self {
+        let tables =
+            Tables { fields: vec![Field::EMPTY], scopes: vec![Scope::ROOT], ..Tables::default() };
+        Self { tables, arena: Bump::new() }
     }
 }

@@ -45,7 +45,7 @@ impl Scope {
     };
 }
 
-impl Reader<'_, '_> {
+impl<S> Reader<'_, S> {
     #[inline(always)]
     pub(crate) fn scope(&self, id: ScopeId) -> &Scope {
         &self.tables.scopes[id.index()]

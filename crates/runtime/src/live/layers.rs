@@ -3,10 +3,12 @@
 //! A version is a stack of layers: a large one, then smaller ones with the rules that came later.
 //! A change retires the old rule where it lies, and compiles the new one into the top layer.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
 use super::Change;
-use crate::rules::{Layer, Places, Table, Threads};
+use crate::rules::{Layer, Table, Threads};
 use crate::{RuleId, RuleSet};
 
 /// A top layer with this many rules is left as it is, and the next change starts another.
@@ -40,9 +42,8 @@ pub(super) fn change<T: Clone>(rules: &RuleSet<T>, changes: &[Change<T>]) -> Rul
     if !added.is_empty() {
         let is_crowded = layers.len() >= MOST_LAYERS;
         let top = layers.pop_if(|top| is_crowded || top.len() < FULL_TOP);
-        let (table, places) =
-            compile(rules, top.iter().flat_map(rules_of).chain(added.into_values()));
-        layers.push(Layer::new(table, places));
+        let (table, ids) = compile(rules, top.iter().flat_map(rules_of).chain(added.into_values()));
+        layers.push(Layer::new(table, Some(ids)));
     }
     RuleSet::from_layers(rules.settings().clone(), layers, id_bound)
 }
@@ -63,30 +64,30 @@ pub(super) fn first_to_merge<T>(rules: &RuleSet<T>) -> Option<usize> {
 /// The same rules, with the layers from `first` on as one.
 pub(super) fn merge<T: Clone>(rules: &RuleSet<T>, first: usize) -> RuleSet<T> {
     let (kept, merged) = rules.layers().split_at(first);
-    let (table, places) = compile(rules, merged.iter().flat_map(rules_of));
+    let (table, ids) = compile(rules, merged.iter().flat_map(rules_of));
     let settings = rules.settings().clone();
     if kept.is_empty() {
         return RuleSet::from_table(settings, table);
     }
-    let layers = [kept, &[Layer::new(table, places)]].concat();
+    let layers = [kept, &[Layer::new(table, Some(ids))]].concat();
     RuleSet::from_layers(settings, layers, rules.id_bound() as u32)
 }
 
-fn rules_of<T>(Layer { table, places }: &Layer<T>) -> impl Iterator<Item = Rule<'_, T>> {
+fn rules_of<T>(Layer { table, program }: &Layer<T>) -> impl Iterator<Item = Rule<'_, T>> {
     (0..table.len()).filter_map(|number| {
         let (name, pattern) = (table.name(number), table.pattern(number));
-        Some(Rule { id: places.id(number)?, name, pattern, value: table.value(number) })
+        Some(Rule { id: program.id(number)?, name, pattern, value: table.value(number) })
     })
 }
 
 fn compile<'a, T: Clone + 'a>(
     set: &RuleSet<T>,
     rules: impl Iterator<Item = Rule<'a, T>>,
-) -> (Table<T>, Places) {
+) -> (Table<T>, Arc<[RuleId]>) {
     let mut rules: Vec<_> = rules.collect();
     rules.sort_by_key(|rule| rule.id);
     let rows = rules.iter().map(|rule| (rule.name, rule.pattern, rule.value.clone()));
     let table = Table::compile(rows, set.settings().dialect, Threads::Caller)
         .expect("the patterns have been checked, and a name is live in one layer only");
-    (table, Places::at(rules.iter().map(|rule| rule.id)))
+    (table, rules.iter().map(|rule| rule.id).collect())
 }

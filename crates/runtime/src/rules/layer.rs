@@ -3,28 +3,27 @@
 use std::fmt;
 use std::sync::Arc;
 
+use shiwake_compiler::Automaton;
+
 use super::{RuleId, Table};
 
 pub(crate) struct Layer<T> {
     pub(crate) table: Arc<Table<T>>,
-    pub(crate) places: Places,
+    pub(crate) program: Program,
 }
 
-/// Where each rule of a table stands in the whole set. By default, at its own number.
-#[derive(Clone, Default)]
-pub(crate) struct Places {
-    /// Ascending, so a table's rules keep their order.
+/// What a walk needs of a layer: the automaton, and where its rules stand in the whole set.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub(crate) automaton: Arc<Automaton>,
+    /// Ascending, so a table's rules keep their order. If there are none, a rule's id is its number.
     ids: Option<Arc<[RuleId]>>,
     /// A bit for each rule that has been removed or replaced. Empty if there is none.
     retired: Arc<[u64]>,
     retired_count: usize,
 }
 
-impl Places {
-    pub(crate) fn at(ids: impl Iterator<Item = RuleId>) -> Self {
-        Self { ids: Some(ids.collect()), ..Self::default() }
-    }
-
+impl Program {
     /// The id of a rule, unless it is retired.
     #[inline(always)]
     pub(crate) fn id(&self, number: u32) -> Option<RuleId> {
@@ -37,44 +36,46 @@ impl Places {
 }
 
 impl<T> Layer<T> {
-    pub(crate) fn new(table: Table<T>, places: Places) -> Self {
-        Self { table: Arc::new(table), places }
+    pub(crate) fn new(table: Table<T>, ids: Option<Arc<[RuleId]>>) -> Self {
+        let automaton = Arc::clone(&table.automaton);
+        let program = Program { automaton, ids, retired: Arc::default(), retired_count: 0 };
+        Self { table: Arc::new(table), program }
     }
 
     /// The number of its rules that are not retired.
     pub(crate) fn len(&self) -> usize {
-        self.table.len() as usize - self.places.retired_count
+        self.table.len() as usize - self.program.retired_count
     }
 
     /// The table's number for a rule, if this layer has it.
     #[inline]
     pub(crate) fn number(&self, id: RuleId) -> Option<u32> {
-        let number = match &self.places.ids {
+        let number = match &self.program.ids {
             None => id.0,
             Some(ids) => ids.binary_search(&id).ok()? as u32,
         };
-        (number < self.table.len() && self.places.id(number).is_some()).then_some(number)
+        (number < self.table.len() && self.program.id(number).is_some()).then_some(number)
     }
 
     /// Takes out the rule with a name, if this layer has it, and returns its id.
     pub(crate) fn retire(&mut self, name: &str) -> Option<RuleId> {
         let number = self.table.find(name)?;
-        let id = self.places.id(number)?;
-        if self.places.retired.is_empty() {
-            self.places.retired = vec![0; self.table.len().div_ceil(64) as usize].into();
+        let id = self.program.id(number)?;
+        if self.program.retired.is_empty() {
+            self.program.retired = vec![0; self.table.len().div_ceil(64) as usize].into();
         }
-        Arc::make_mut(&mut self.places.retired)[number as usize / 64] |= 1 << (number % 64);
-        self.places.retired_count += 1;
+        Arc::make_mut(&mut self.program.retired)[number as usize / 64] |= 1 << (number % 64);
+        self.program.retired_count += 1;
         Some(id)
     }
 
     pub(super) fn memory_usage(&self) -> usize {
-        let Places { ids, retired, .. } = &self.places;
+        let Program { ids, retired, .. } = &self.program;
         self.table.memory_usage() + ids.as_deref().map_or(0, size_of_val) + size_of_val(&**retired)
     }
 
     pub(super) fn print(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |number| match self.places.id(number) {
+        let name = |number| match self.program.id(number) {
             Some(_) => format!("{:?}", self.table.name(number)),
             None => "nothing".into(),
         };
@@ -84,6 +85,6 @@ impl<T> Layer<T> {
 
 impl<T> Clone for Layer<T> {
     fn clone(&self) -> Self {
-        Self { table: Arc::clone(&self.table), places: self.places.clone() }
+        Self { table: Arc::clone(&self.table), program: self.program.clone() }
     }
 }

@@ -12,7 +12,7 @@ use shiwake_scanner::Limits;
 
 pub use builder::Builder;
 pub use error::{CompileError, RuleError, RuleErrorKind};
-pub(crate) use layer::{Layer, Places};
+pub(crate) use layer::{Layer, Program};
 pub(crate) use table::{Table, Threads};
 
 /// Names a rule in the version of the rules that returned it. Ids sort in the order of the rules.
@@ -37,6 +37,8 @@ pub(crate) struct Version<T> {
     settings: Builder,
     /// Oldest first. A set that has not been changed has one.
     layers: Vec<Layer<T>>,
+    /// The layers' own, side by side and free of `T`, so that the walk is compiled once.
+    programs: Vec<Program>,
     /// All ids are lower.
     id_bound: u32,
 }
@@ -60,12 +62,13 @@ impl RuleSet {
 
 impl<T> RuleSet<T> {
     pub(crate) fn from_layers(settings: Builder, layers: Vec<Layer<T>>, id_bound: u32) -> Self {
-        Self(Arc::new(Version { settings, layers, id_bound }))
+        let programs = layers.iter().map(|layer| layer.program.clone()).collect();
+        Self(Arc::new(Version { settings, layers, programs, id_bound }))
     }
 
     pub(crate) fn from_table(settings: Builder, table: Table<T>) -> Self {
         let id_bound = table.len();
-        Self::from_layers(settings, vec![Layer::new(table, Places::default())], id_bound)
+        Self::from_layers(settings, vec![Layer::new(table, None)], id_bound)
     }
 
     /// The number of rules.
@@ -85,7 +88,7 @@ impl<T> RuleSet<T> {
 
     /// The rule with a name.
     pub fn id(&self, name: &str) -> Option<RuleId> {
-        self.layers().iter().find_map(|layer| layer.places.id(layer.table.find(name)?))
+        self.layers().iter().find_map(|layer| layer.program.id(layer.table.find(name)?))
     }
 
     /// A rule's name.
@@ -130,6 +133,11 @@ impl<T> RuleSet<T> {
     #[inline(always)]
     pub(crate) fn layers(&self) -> &[Layer<T>] {
         &self.0.layers
+    }
+
+    #[inline(always)]
+    pub(crate) fn programs(&self) -> &[Program] {
+        &self.0.programs
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::Arc;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -24,7 +25,7 @@ pub(crate) enum Threads {
 }
 
 pub(crate) struct Table<T> {
-    pub(crate) automaton: Automaton,
+    pub(super) automaton: Arc<Automaton>,
     names: Texts,
     patterns: Texts,
     values: Box<[T]>,
@@ -58,7 +59,7 @@ impl<T> Table<T> {
             }
         });
         CompileError::check(errors)?;
-        let (automaton, values) = (builder.build(), values.into());
+        let (automaton, values) = (Arc::new(builder.build()), values.into());
         Ok(Self { automaton, names, patterns, values, by_name, hasher })
     }
 

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use shiwake_compiler::NodeId;
 
 use crate::event::{FieldId, Reader};
@@ -62,7 +63,7 @@ impl Anchors {
 
     /// The leaves of a field that a match under the current node could pick or trip over.
     #[inline(always)]
-    pub(super) fn candidates(&self, reader: &Reader<'_, '_>, id: FieldId) -> Candidates {
+    pub(super) fn candidates(&self, reader: &Reader<'_, impl Simd>, id: FieldId) -> Candidates {
         let field = reader.field(id);
         let all = field.leaves.clone();
         let candidates = |run, picks, of_other_field| Candidates {
@@ -105,7 +106,11 @@ pub(super) struct Candidates {
 impl Candidates {
     /// The next leaf. It may be one that has been given before.
     #[inline(always)]
-    pub(super) fn next(&mut self, anchors: &Anchors, reader: &Reader<'_, '_>) -> Option<u32> {
+    pub(super) fn next(
+        &mut self,
+        anchors: &Anchors,
+        reader: &Reader<'_, impl Simd>,
+    ) -> Option<u32> {
         loop {
             if let Some(leaf) = self.run.next() {
                 return Some(leaf);

@@ -3,18 +3,29 @@
 //! On the way down each condition is tested alone, which can only accept too much. Where an
 //! alternative's paths cross arrays, `same_element` has the last word.
 
+/// Compiles a method's body for the walk's vector level. Only what is inlined into it gains.
+macro_rules! vectorized {
+    ($walk:ident, $body:expr) => {
+        $walk.reader.simd.vectorize(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
 mod anchors;
 mod probes;
 mod same_element;
 mod search;
 mod sieve;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Level, Simd, dispatch};
 use shiwake_compiler::{Automaton, Condition, ConditionId, Node, NodeId, PathId, Probe};
+use shiwake_scanner::Document;
 
 use crate::RuleId;
-use crate::event::{FieldId, Reader};
-use crate::rules::Places;
+use crate::event::{self, FieldId, Reader};
+use crate::rules::Program;
 use anchors::Anchors;
 use search::Search;
 
@@ -50,48 +61,87 @@ pub(crate) struct Memory {
     large_search: Search<8>,
 }
 
-pub(crate) struct Walk<'w, 'r, 'e> {
+/// How a walk ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum End {
+    Answered,
+    /// The answer may rest on a part of the event that was not scanned.
+    NeedsRest,
+    /// The same-element search gave up.
+    TooAmbiguous,
+}
+
+/// Puts the matches of all `programs` in the hits of `memory`.
+pub(crate) fn run(
+    level: Level,
+    programs: &[Program],
+    document: &Document<'_>,
+    (event, memory): (&mut event::Memory, &mut Memory),
+    goal: Goal,
+) -> End {
+    memory.hits.clear();
+    let Some(program) = programs.first() else { return End::Answered };
+    dispatch!(level, simd => {
+        let (automaton, reader) = (&*program.automaton, Reader::new(simd, *document, event));
+        let mut walk = Walk { automaton, program, reader, memory, goal, bound: 0, gave_up: false };
+        walk.reader.read_root();
+        for program in programs {
+            walk.start(program);
+            if walk.gave_up || goal == Goal::Any && !walk.memory.hits.is_empty() {
+                break;
+            }
+        }
+        match (walk.reader.needs_rest, walk.gave_up) {
+            (true, _) => End::NeedsRest,
+            (_, true) => End::TooAmbiguous,
+            _ => End::Answered,
+        }
+    })
+}
+
+struct Walk<'w, S> {
+    program: &'w Program,
     automaton: &'w Automaton,
-    places: &'w Places,
-    reader: &'w mut Reader<'r, 'e>,
+    reader: Reader<'w, S>,
     memory: &'w mut Memory,
     goal: Goal,
     /// Rules from this number on cannot change the answer.
     bound: u32,
+    gave_up: bool,
 }
 
-impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
-    /// Adds the matches of one layer to `memory.hits`.
+impl<'w, S: Simd> Walk<'w, S> {
     #[inline(always)]
-    pub(crate) fn run(
-        (automaton, places): (&'w Automaton, &'w Places),
-        reader: &'w mut Reader<'r, 'e>,
-        memory: &'w mut Memory,
-        goal: Goal,
-    ) {
-        if memory.slots.len() < automaton.path_count() || memory.epoch == u32::MAX {
-            memory.slots = vec![Slot::default(); automaton.path_count().max(memory.slots.len())];
+    fn start(&mut self, program: &'w Program) {
+        (self.program, self.automaton, self.bound) = (program, &program.automaton, u32::MAX);
+        let (memory, paths) = (&mut *self.memory, self.automaton.path_count());
+        if memory.slots.len() < paths || memory.epoch == u32::MAX {
+            std::hint::cold_path();
+            memory.slots = vec![Slot::default(); paths.max(memory.slots.len())];
             memory.epoch = 0;
         }
         memory.epoch += 1;
         memory.slots[PathId::ROOT.index()] = Slot { epoch: memory.epoch, field: FieldId::ROOT };
-        Self { automaton, places, reader, memory, goal, bound: u32::MAX }.enter(automaton.root());
+        self.enter(self.automaton.root());
     }
 
+    #[inline(never)]
     fn enter(&mut self, id: NodeId) {
-        let node = self.automaton.node(id);
-        if self.bound == 0 || !node.guards().all(|guard| self.may_hold(guard)) {
-            return;
-        }
-        self.check(node);
-        for probe in node.probes {
-            match probe {
-                _ if self.bound == 0 => return,
-                Probe::Leaves(probe) => self.probe_leaves(probe),
-                Probe::Keys(probe) => self.probe_keys(probe),
-                Probe::Sieve(sieve) => self.sift(sieve),
+        vectorized!(self, {
+            let node = self.automaton.node(id);
+            if self.bound == 0 || !self.may_all_hold(node.guards()) {
+                return;
             }
-        }
+            self.check(node);
+            for probe in node.probes {
+                match probe {
+                    _ if self.bound == 0 => return,
+                    Probe::Leaves(probe) => self.probe_leaves(probe),
+                    Probe::Keys(probe) => self.probe_keys(probe),
+                    Probe::Sieve(sieve) => self.sift(sieve),
+                }
+            }
+        })
     }
 
     #[inline(always)]
@@ -100,8 +150,8 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
             if check.rule >= self.bound {
                 break;
             }
-            if check.remaining().all(|condition| self.may_hold(condition))
-                && let Some(id) = self.places.id(check.rule)
+            if self.may_all_hold(check.remaining())
+                && let Some(id) = self.program.id(check.rule)
                 && (self.reader.scope_count() == 1 || self.holds_together(check.alternative))
             {
                 self.memory.hits.push(id);
@@ -112,6 +162,17 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
                 };
             }
         }
+    }
+
+    #[inline(always)]
+    fn may_all_hold(&mut self, conditions: impl Iterator<Item = ConditionId>) -> bool {
+        // `all` would not be inlined.
+        for condition in conditions {
+            if !self.may_hold(condition) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Whether a condition holds, given that the other conditions pick the right elements.
@@ -130,11 +191,11 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
     /// A leaf of a field that a condition accepts, among those that the anchors allow.
     #[inline(never)]
     fn first_accepted(&mut self, condition: &Condition, field: FieldId) -> Option<u32> {
-        let anchors = &self.memory.anchors;
-        dispatch!(self.reader.level, simd => {
-            let mut candidates = anchors.candidates(self.reader, field);
-            while let Some(leaf) = candidates.next(anchors, self.reader) {
-                if condition.accepts(&self.reader.leaf(simd, leaf)) {
+        vectorized!(self, {
+            let anchors = &self.memory.anchors;
+            let mut candidates = anchors.candidates(&self.reader, field);
+            while let Some(leaf) = candidates.next(anchors, &self.reader) {
+                if condition.accepts(&self.reader.leaf(leaf)) {
                     return Some(leaf);
                 }
             }
@@ -144,7 +205,10 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
 
     #[inline(always)]
     fn field(&mut self, path: PathId) -> FieldId {
-        self.known_field(path).unwrap_or_else(|| self.read_field(path))
+        match self.known_field(path) {
+            Some(field) => field,
+            None => self.read_field(path),
+        }
     }
 
     #[inline(always)]
@@ -154,17 +218,31 @@ impl<'w, 'r, 'e> Walk<'w, 'r, 'e> {
     }
 
     #[inline(never)]
-    fn read_field(&mut self, mut id: PathId) -> FieldId {
-        dispatch!(self.reader.level, simd => loop {
+    fn read_field(&mut self, id: PathId) -> FieldId {
+        vectorized!(self, {
             let path = self.automaton.path(id);
-            let Some(parent) = self.known_field(path.parent) else {
-                self.memory.trail.push(std::mem::replace(&mut id, path.parent));
-                continue;
+            let parent = match self.known_field(path.parent) {
+                Some(parent) => parent,
+                None => self.read_ancestors(path.parent),
             };
-            let field = self.reader.child(simd, parent, path);
+            let field = self.reader.child(parent, path);
             self.memory.slots[id.index()] = Slot { epoch: self.memory.epoch, field };
-            let Some(child) = self.memory.trail.pop() else { return field };
-            id = child;
+            field
         })
+    }
+
+    /// Reads a path from the top down, so that a long one needs no deep stack.
+    #[inline(never)]
+    fn read_ancestors(&mut self, mut id: PathId) -> FieldId {
+        while let parent = self.automaton.path(id).parent
+            && self.known_field(parent).is_none()
+        {
+            self.memory.trail.push(std::mem::replace(&mut id, parent));
+        }
+        let mut field = self.read_field(id);
+        while let Some(child) = self.memory.trail.pop() {
+            field = self.read_field(child);
+        }
+        field
     }
 }

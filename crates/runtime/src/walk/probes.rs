@@ -1,6 +1,6 @@
 //! Follows the probes that branch on a path's leaves or keys.
 
-use fearless_simd::dispatch;
+use fearless_simd::Simd;
 use shiwake_compiler::{KeyProbe, LeafProbe, NodeId};
 
 use super::Walk;
@@ -12,7 +12,7 @@ const MOST_PICKS: usize = 1 << 16;
 /// Up to this many nodes, looking back for a repeat is faster than sorting.
 const FEW_NODES: usize = 12;
 
-impl Walk<'_, '_, '_> {
+impl<S: Simd> Walk<'_, S> {
     #[inline(always)]
     pub(super) fn probe_leaves(&mut self, probe: &LeafProbe) {
         let id = self.field(probe.path);
@@ -67,10 +67,10 @@ impl Walk<'_, '_, '_> {
     #[inline(never)]
     fn probe_each_leaf(&mut self, probe: &LeafProbe, field: FieldId) {
         let first_pick = self.memory.anchors.picks.len();
-        dispatch!(self.reader.level, simd => {
-            let mut candidates = self.memory.anchors.candidates(self.reader, field);
-            while let Some(number) = candidates.next(&self.memory.anchors, self.reader) {
-                let leaf = self.reader.leaf(simd, number);
+        vectorized!(self, {
+            let mut candidates = self.memory.anchors.candidates(&self.reader, field);
+            while let Some(number) = candidates.next(&self.memory.anchors, &self.reader) {
+                let leaf = self.reader.leaf(number);
                 let super::Memory { anchors, selected, folded, .. } = &mut *self.memory;
                 if let Some(node) = probe.select_exact(&leaf) {
                     anchors.picks.push(Pick::new(node, number));
@@ -78,12 +78,14 @@ impl Walk<'_, '_, '_> {
                 if probe.has_inexact() {
                     let first = selected.len();
                     probe.select_inexact(&leaf, folded, selected);
-                    anchors.picks.extend(selected.drain(first..).map(|node| Pick::new(node, number)));
+                    anchors
+                        .picks
+                        .extend(selected.drain(first..).map(|node| Pick::new(node, number)));
                 }
                 self.follow_if_many(first_pick, field);
             }
+            self.follow(first_pick, field);
         });
-        self.follow(first_pick, field);
     }
 
     #[inline(always)]

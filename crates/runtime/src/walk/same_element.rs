@@ -1,14 +1,13 @@
 //! Applies the same-element rule to an alternative whose conditions each hold alone.
 
-use fearless_simd::dispatch;
+use fearless_simd::Simd;
 use shiwake_compiler::{AlternativeId, Condition};
-use shiwake_scanner::{EventError, EventErrorKind};
 
 use super::search::{Search, TooManyWays};
 use super::{Memory, Walk};
 use crate::event::{FieldId, ScopeId};
 
-impl<'w> Walk<'w, '_, '_> {
+impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     pub(super) fn holds_together(&mut self, alternative: AlternativeId) -> bool {
         let (mut count, mut any_may_be_absent) = (0, false);
@@ -29,7 +28,7 @@ impl<'w> Walk<'w, '_, '_> {
             Err(TooManyWays)
         };
         outcome.unwrap_or_else(|TooManyWays| {
-            self.reader.error = Some(EventError::new(EventErrorKind::TooAmbiguous, 0));
+            self.gave_up = true;
             self.bound = 0;
             false
         })
@@ -71,20 +70,20 @@ impl<'w> Walk<'w, '_, '_> {
         alternative: AlternativeId,
         search: fn(&mut Memory) -> &mut Search<WORDS>,
     ) -> Result<bool, TooManyWays> {
-        search(self.memory).start(self.reader);
+        search(self.memory).start(&self.reader);
         for condition in self.automaton.alternative(alternative) {
             let Some(field) = self.scoped_field(condition) else { continue };
             let may_be_absent = self.may_be_absent(condition, field);
             let set = search(self.memory).add_condition(may_be_absent);
-            let mut candidates = self.memory.anchors.candidates(self.reader, field);
-            while let Some(leaf) = candidates.next(&self.memory.anchors, self.reader) {
-                let is_accepted = dispatch!(self.reader.level, simd => condition.accepts(&self.reader.leaf(simd, leaf)));
+            let mut candidates = self.memory.anchors.candidates(&self.reader, field);
+            while let Some(leaf) = candidates.next(&self.memory.anchors, &self.reader) {
+                let is_accepted = condition.accepts(&self.reader.leaf(leaf));
                 if is_accepted || may_be_absent {
-                    let marks = search(self.memory).marks(self.reader, self.reader.scope_of(leaf));
+                    let marks = search(self.memory).marks(&self.reader, self.reader.scope_of(leaf));
                     marks.add(set, is_accepted, may_be_absent);
                 }
             }
         }
-        search(self.memory).succeeds(self.reader)
+        search(self.memory).succeeds(&self.reader)
     }
 }

@@ -8,6 +8,7 @@
 
 use std::ops::{BitAnd, BitOr, Not, Range};
 
+use fearless_simd::Simd;
 use shiwake_scanner::Item;
 
 use crate::event::{Reader, ScopeId};
@@ -146,7 +147,7 @@ pub(super) struct Search<const WORDS: usize> {
 impl<const WORDS: usize> Search<WORDS> {
     pub(super) const CAPACITY: usize = 64 * WORDS;
 
-    pub(super) fn start(&mut self, reader: &Reader<'_, '_>) {
+    pub(super) fn start(&mut self, reader: &Reader<'_, impl Simd>) {
         (self.conditions, self.wanted) = (0, Set::EMPTY);
         self.nodes.clear();
         self.solved.clear();
@@ -164,7 +165,11 @@ impl<const WORDS: usize> Search<WORDS> {
     }
 
     /// Where to note a leaf whose innermost scope is `scope`.
-    pub(super) fn marks(&mut self, reader: &Reader<'_, '_>, scope: ScopeId) -> &mut Way<WORDS> {
+    pub(super) fn marks(
+        &mut self,
+        reader: &Reader<'_, impl Simd>,
+        scope: ScopeId,
+    ) -> &mut Way<WORDS> {
         if self.node_of.len() < reader.scope_count() {
             self.node_of.resize(reader.scope_count(), 0);
         }
@@ -183,7 +188,7 @@ impl<const WORDS: usize> Search<WORDS> {
         &mut self.nodes[self.node_of[scope.index()]].own
     }
 
-    pub(super) fn succeeds(&mut self, reader: &Reader<'_, '_>) -> Result<bool, TooManyWays> {
+    pub(super) fn succeeds(&mut self, reader: &Reader<'_, impl Simd>) -> Result<bool, TooManyWays> {
         self.nodes.sort_unstable_by_key(|node| node.element);
         let mut met = Set::EMPTY;
         for node in &mut self.nodes {
@@ -202,7 +207,7 @@ impl<const WORDS: usize> Search<WORDS> {
     }
 
     /// Works out a node's ways from those of its children, which it takes off `solved`.
-    fn solve(&mut self, reader: &Reader<'_, '_>, index: usize) -> Result<(), TooManyWays> {
+    fn solve(&mut self, reader: &Reader<'_, impl Simd>, index: usize) -> Result<(), TooManyWays> {
         let Node { scope, own, .. } = self.nodes[index];
         let (mut nodes, mut present) = (index..index + 1, own.present);
         self.of_node.clear();

@@ -1,14 +1,14 @@
 //! Passes an event through a sieve.
 
-use fearless_simd::dispatch;
+use fearless_simd::Simd;
 use shiwake_compiler::{Mesh, Rows, Sieve};
 
 use super::Walk;
 use super::anchors::Pick;
 use crate::event::FieldId;
 
-impl Walk<'_, '_, '_> {
-    #[inline(never)]
+impl<S: Simd> Walk<'_, S> {
+    #[inline(always)]
     pub(super) fn sift(&mut self, sieve: &Sieve) {
         let (mut rows, mut to_anchor) = (sieve.rows(), 0);
         for mesh in &sieve.meshes {
@@ -41,11 +41,11 @@ impl Walk<'_, '_, '_> {
     #[inline(never)]
     fn passing(&mut self, mesh: &Mesh, field: FieldId) -> Rows {
         let mut rows = if self.reader.field(field).has_free_leaf { 0 } else { mesh.absent };
-        let anchors = &self.memory.anchors;
-        dispatch!(self.reader.level, simd => {
-            let mut candidates = anchors.candidates(self.reader, field);
-            while let Some(leaf) = candidates.next(anchors, self.reader) {
-                rows |= mesh.accepting(&self.reader.leaf(simd, leaf));
+        vectorized!(self, {
+            let anchors = &self.memory.anchors;
+            let mut candidates = anchors.candidates(&self.reader, field);
+            while let Some(leaf) = candidates.next(anchors, &self.reader) {
+                rows |= mesh.accepting(&self.reader.leaf(leaf));
             }
             rows
         })
@@ -58,15 +58,18 @@ impl Walk<'_, '_, '_> {
             return;
         }
         let (field, first_pick) = (self.field(mesh.path), self.memory.anchors.picks.len());
-        dispatch!(self.reader.level, simd => {
-            let mut candidates = self.memory.anchors.candidates(self.reader, field);
-            while let Some(leaf) = candidates.next(&self.memory.anchors, self.reader) {
-                let accepting = each_row(rows & mesh.accepting(&self.reader.leaf(simd, leaf)));
-                self.memory.anchors.picks.extend(accepting.map(|row| Pick::new(sieve.nodes[row], leaf)));
+        vectorized!(self, {
+            let mut candidates = self.memory.anchors.candidates(&self.reader, field);
+            while let Some(leaf) = candidates.next(&self.memory.anchors, &self.reader) {
+                let accepting = each_row(rows & mesh.accepting(&self.reader.leaf(leaf)));
+                self.memory
+                    .anchors
+                    .picks
+                    .extend(accepting.map(|row| Pick::new(sieve.nodes[row], leaf)));
                 self.follow_if_many(first_pick, field);
             }
+            self.follow(first_pick, field);
         });
-        self.follow(first_pick, field);
     }
 }
 
