@@ -3,6 +3,10 @@
 //! Random bytes are almost never JSON, let alone a pattern. So each target mixes libFuzzer's
 //! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
 
+// From source, as the crate that it is in would bring an HTTP and TLS stack to build.
+#[path = "../../crates/fanout/src/transform/mod.rs"]
+pub mod transform;
+
 use fastrand::Rng;
 use shiwake_reference::generate::{Family, mutate_bytes};
 
