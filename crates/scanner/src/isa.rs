@@ -45,7 +45,7 @@ impl Isa {
 /// Hints that the cache line at `address` will be read soon. Any address will do.
 #[inline(always)]
 #[cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "prefetch has no safe form"))]
-pub(crate) fn prefetch(address: *const u8) {
+pub fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch neither faults nor reads.
     unsafe {

@@ -35,7 +35,7 @@ mod value;
 
 pub use document::{Document, Item, Kind, Span};
 pub use error::{EventError, EventErrorKind};
-pub use isa::Isa;
+pub use isa::{Isa, prefetch};
 pub use scanner::{Limits, Scanner};
 pub use split::{Split, Splitter};
 pub use unescape::unescape;

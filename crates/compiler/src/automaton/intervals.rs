@@ -11,6 +11,8 @@
 //! level 1     | part  | whole | part  |       |
 //! ```
 
+use std::hint::black_box;
+
 use super::NodeId;
 use crate::HeapSize;
 use crate::condition::{Domain, Interval, Leaf};
@@ -55,7 +57,16 @@ impl Grid {
         match (self.starts.first(), self.starts.last()) {
             (Some(&first), _) if point < first => 0,
             (_, Some(&last)) if point >= last => self.starts.len(),
-            _ => self.starts.partition_point(|&start| start <= point),
+            _ => {
+                // `partition_point` compiles to branches for numbers this wide.
+                let (mut base, mut len) = (0, self.starts.len());
+                while len > 1 {
+                    let half = len / 2;
+                    base += half * usize::from(black_box(self.starts[base + half] <= point));
+                    len -= half;
+                }
+                base + len
+            }
         }
     }
 

@@ -27,6 +27,13 @@ pub struct Check<'a> {
 }
 
 impl Automaton {
+    /// Asks for a node's memory, ahead of entering it.
+    #[inline(always)]
+    pub fn prefetch(&self, id: NodeId) {
+        let start = self.words.as_ptr().wrapping_add(id.index()).cast::<u8>();
+        (0..3).for_each(|line| shiwake_scanner::prefetch(start.wrapping_add(64 * line)));
+    }
+
     /// A node.
     #[inline(always)]
     pub fn node(&self, id: NodeId) -> Node<'_> {

@@ -49,7 +49,7 @@ impl Path {
 
 /// Hashes a key.
 pub fn hash_key(key: &[u8]) -> u32 {
-    let mut window = [0; 32];
+    let mut window = [b'"'; 32];
     if key.len() >= window.len() {
         return hash_long(key) as u32;
     }
@@ -60,16 +60,27 @@ pub fn hash_key(key: &[u8]) -> u32 {
 /// The same, with no branch, for the key of `len` bytes that starts `window` and is shorter.
 #[inline(always)]
 pub fn hash_short_key(window: &[u8; 32], len: usize) -> u32 {
-    let len = len % 32;
+    /// For each length: where the key's last word starts, and the bits of a word past its end.
+    const LAYOUTS: [[u8; 2]; 32] = {
+        let mut layouts = [[0; 2]; 32];
+        let mut len = 0;
+        while len < 32_u8 {
+            layouts[len as usize] = [len.saturating_sub(8), 8 * 8_u8.saturating_sub(len)];
+            len += 1;
+        }
+        // The empty key is taken as its closing quote.
+        layouts[0][1] = 56;
+        layouts
+    };
+    let [last, spare] = LAYOUTS[len % 32];
+    let last = usize::from(last).min(24);
     let word = |at: usize| u64::from_le_bytes(*window[at..].first_chunk().expect("a word fits"));
-    let last = len.saturating_sub(8);
-    // The words of a short key have other bytes on top. Products carry only upward, so one shift
-    // drops those from all three.
+    // Products carry only upward, so one shift drops the spare bytes of all three words.
     let sum = word(0)
         .wrapping_add(word(last / 2).wrapping_mul(0x2545_f492))
-        .wrapping_add(word(last).wrapping_mul(0x4f6c_dd1e));
-    let sum = sum.unbounded_shl(8 * (8 + last - len) as u32);
-    ((sum ^ sum >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+        .wrapping_add(word(last).wrapping_mul(0x4f6c_dd1e))
+        .wrapping_shl(spare.into());
+    ((sum ^ sum >> 32).wrapping_mul(0x7f4a_7c15) >> 24) as u32
 }
 
 impl HeapSize for Path {

@@ -26,11 +26,25 @@ pub(crate) struct Piece {
 
 #[derive(Debug)]
 pub(crate) struct PieceIndex {
-    /// The lengths in use for each anchor, in order.
-    lengths: [Box<[usize]>; 4],
+    /// The windows in use for each anchor, shortest first.
+    windows: [Box<[Window]>; 4],
     /// A power of two of words, with two bits of one word set for each piece.
     filter: Box<[u64]>,
     pub(super) table: HashTable<(Piece, NodeId)>,
+}
+
+/// A length of pieces.
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    len: usize,
+    /// The bytes of a word that lie in it.
+    mask: u64,
+}
+
+impl Window {
+    fn new(len: usize) -> Self {
+        Self { len, mask: u64::MAX.unbounded_shr(8 * WORD.saturating_sub(len) as u32) }
+    }
 }
 
 impl PieceIndex {
@@ -45,50 +59,48 @@ impl PieceIndex {
             if let Err(position) = lengths.binary_search(&piece.text.len()) {
                 lengths.insert(position, piece.text.len());
             }
-            let (word, bits) = filter_bits(filter.len(), piece.sample());
+            let (word, bits) = filter_bits(filter.len(), piece.anchor, piece.sample());
             filter[word] |= bits;
             table.insert_unique(hash(piece.anchor, &piece.text), (piece, node), |(piece, _)| {
                 hash(piece.anchor, &piece.text)
             });
         }
-        Self { lengths: lengths.map(Vec::into), filter: filter.into(), table }
+        let windows = lengths.map(|lengths| lengths.into_iter().map(Window::new).collect());
+        Self { windows, filter: filter.into(), table }
     }
 
+    /// Appends the nodes of the pieces in a text, which it pads so as to read a word at any place.
     #[inline(always)]
-    pub(super) fn select(&self, text: &[u8], nodes: &mut Vec<NodeId>) {
-        let lengths = |anchor| self.lengths[anchor as usize].iter().copied();
-        let fits = |&len: &usize| len <= text.len();
-        if !self.lengths[Anchor::Whole as usize].is_empty() {
+    pub(super) fn select(&self, padded: &mut Vec<u8>, nodes: &mut Vec<NodeId>) {
+        let len = padded.len();
+        padded.extend_from_slice(&[0; WORD]);
+        let (text, filter) = (&padded[..len], &*self.filter);
+        let windows =
+            |anchor| self.windows[anchor as usize].iter().take_while(|window| window.len <= len);
+        let may_have = |anchor: Anchor, word: &[u8], mask: u64| {
+            let (word, bits) = filter_bits(filter.len(), anchor, first_word(word) & mask);
+            filter.get(word).is_some_and(|word| word & bits == bits)
+        };
+        if !self.windows[Anchor::Whole as usize].is_empty() {
             nodes.extend(self.get(Anchor::Whole, text));
         }
-        let head = word(text);
-        let word_at =
-            |at: usize| text[at..].first_chunk().map_or(head, |&bytes| u64::from_le_bytes(bytes));
-        for len in lengths(Anchor::Start).take_while(fits) {
-            if self.may_have(sample(word_at(len.saturating_sub(WORD)), len)) {
-                nodes.extend(self.get(Anchor::Start, &text[..len]));
+        for window in windows(Anchor::Start) {
+            if may_have(Anchor::Start, &padded[window.len.saturating_sub(WORD)..], window.mask) {
+                nodes.extend(self.get(Anchor::Start, &text[..window.len]));
             }
         }
-        // The word from any place, even near the end.
-        let last = text.len().saturating_sub(WORD);
-        let word_from =
-            |at: usize| word_at(at.min(last)).unbounded_shr(8 * at.saturating_sub(last) as u32);
-        for len in lengths(Anchor::End).take_while(fits) {
-            if self.may_have(!sample(word_from(text.len() - len), len)) {
-                nodes.extend(self.get(Anchor::End, &text[text.len() - len..]));
+        for window in windows(Anchor::End) {
+            if may_have(Anchor::End, &padded[len - window.len..], window.mask) {
+                nodes.extend(self.get(Anchor::End, &text[len - window.len..]));
             }
         }
         let first = nodes.len();
-        for width in lengths(Anchor::Anywhere).take_while(fits) {
-            let mut try_word = |at: usize, word: u64| {
-                if self.may_have(sample(word, width).wrapping_add(1)) {
+        for &Window { len: width, mask } in windows(Anchor::Anywhere) {
+            for (at, word) in padded[..len - width + WORD].array_windows::<WORD>().enumerate() {
+                if may_have(Anchor::Anywhere, word, mask) {
                     self.select_floating(&text[at..at + width], nodes, first);
                 }
-            };
-            for (at, &bytes) in text.array_windows().enumerate().take(last) {
-                try_word(at, u64::from_le_bytes(bytes));
             }
-            (last..=text.len() - width).for_each(|at| try_word(at, word_from(at)));
         }
     }
 
@@ -99,12 +111,6 @@ impl PieceIndex {
             NodeId::drop_repeats(nodes, first);
         }
         nodes.extend(self.get(Anchor::Anywhere, window));
-    }
-
-    #[inline(always)]
-    fn may_have(&self, sample: u64) -> bool {
-        let (word, bits) = filter_bits(self.filter.len(), sample);
-        self.filter[word] & bits == bits
     }
 
     #[inline(never)]
@@ -118,38 +124,24 @@ impl PieceIndex {
 impl Piece {
     /// What the filter sees of it: the word farthest from its anchor, where pieces differ most.
     fn sample(&self) -> u64 {
-        let len = self.text.len();
-        match self.anchor {
-            Anchor::Whole | Anchor::Start => {
-                sample(word(&self.text[len.saturating_sub(WORD)..]), len)
-            }
-            Anchor::End => !sample(word(&self.text), len),
-            Anchor::Anywhere => sample(word(&self.text), len).wrapping_add(1),
-        }
+        let skipped =
+            if self.anchor == Anchor::Start { self.text.len().saturating_sub(WORD) } else { 0 };
+        self.text[skipped..].iter().take(WORD).rfold(0, |word, &byte| word << 8 | u64::from(byte))
     }
 }
 
-/// The first bytes of `text`, padded with zeros.
 #[inline(always)]
-fn word(text: &[u8]) -> u64 {
-    match text.first_chunk() {
-        Some(&bytes) => u64::from_le_bytes(bytes),
-        None => text.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-    }
-}
-
-/// A word of a window of `len` bytes, less any bytes past the window's end.
-#[inline(always)]
-fn sample(word: u64, len: usize) -> u64 {
-    word & u64::MAX.unbounded_shr(8 * WORD.saturating_sub(len) as u32)
+fn first_word(padded: &[u8]) -> u64 {
+    padded.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
 }
 
 #[inline(always)]
-fn filter_bits(words: usize, sample: u64) -> (usize, u64) {
-    let product = u128::from(sample) * 0x9e37_79b9_7f4a_7c15;
+fn filter_bits(words: usize, anchor: Anchor, sample: u64) -> (usize, u64) {
+    let product = u128::from(sample)
+        * u128::from(0x9e37_79b9_7f4a_7c15_u64.rotate_left(4 * anchor as u32) | 1);
     let (low, high) = (product as u64, (product >> 64) as u64);
     let mixed = low ^ high;
-    ((mixed >> 32) as usize & (words - 1), 1 << (low >> 58) | 1 << (mixed % 64))
+    ((mixed >> 32) as usize & words.wrapping_sub(1), 1 << (low >> 58) | 1 << (mixed % 64))
 }
 
 #[inline]
@@ -165,7 +157,7 @@ impl HeapSize for Piece {
 
 impl HeapSize for PieceIndex {
     fn heap_size(&self) -> usize {
-        let lengths: usize = self.lengths.iter().map(|lengths| size_of_val(&**lengths)).sum();
-        lengths + size_of_val(&*self.filter) + self.table.heap_size()
+        let windows: usize = self.windows.iter().map(|windows| size_of_val(&**windows)).sum();
+        windows + size_of_val(&*self.filter) + self.table.heap_size()
     }
 }

@@ -24,6 +24,9 @@ pub struct LeafProbe {
     pub path: PathId,
     /// The node for events that may count as having no leaf there.
     pub absent: Option<NodeId>,
+    /// If its nodes are too many for the CPU's caches: the paths that most of them go on to read.
+    /// Reading those hides the wait for the node.
+    pub read_ahead: Box<[PathId]>,
     pub(crate) literals: LiteralMap<NodeId>,
     pub(crate) indexes: Box<[Index]>,
 }
@@ -71,7 +74,11 @@ impl LeafProbe {
                     );
                 }
                 (Index::Intervals(intervals), _) => intervals.select(leaf, nodes),
-                (Index::Pieces(pieces), Some(text)) => pieces.select(text, nodes),
+                (Index::Pieces(pieces), Some(text)) => {
+                    scratch.clear();
+                    scratch.extend_from_slice(text);
+                    pieces.select(scratch, nodes);
+                }
                 (Index::FoldedPieces(pieces), Some(text)) => {
                     fold_case(text, scratch);
                     pieces.select(scratch, nodes);
@@ -94,7 +101,11 @@ impl KeyProbe {
 impl HeapSize for Probe {
     fn heap_size(&self) -> usize {
         match self {
-            Self::Leaves(probe) => probe.literals.table.heap_size() + probe.indexes.heap_size(),
+            Self::Leaves(probe) => {
+                size_of_val(&*probe.read_ahead)
+                    + probe.literals.table.heap_size()
+                    + probe.indexes.heap_size()
+            }
             Self::Keys(probe) => probe.keys.allocation_size(),
             Self::Sieve(sieve) => sieve.heap_size(),
         }

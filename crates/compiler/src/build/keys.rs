@@ -76,5 +76,11 @@ pub(super) fn probe<'a>(
     for (grid, cells) in grids.into_iter().zip(cells).filter(|(_, cells)| !cells.is_empty()) {
         indexes.push(Index::Intervals(IntervalIndex::new(grid, cells)));
     }
-    LeafProbe { path, absent, literals: literals.into(), indexes: indexes.into() }
+    LeafProbe {
+        path,
+        absent,
+        read_ahead: Box::default(),
+        literals: literals.into(),
+        indexes: indexes.into(),
+    }
 }

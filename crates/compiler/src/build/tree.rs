@@ -4,6 +4,8 @@
 //! whose cost many share, with keys that few events have. Picking one path for all of them would
 //! file a rule under a wide range when it also has a narrow one.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -12,14 +14,18 @@ use super::route::{Census, Route};
 use super::sparse::crowded_parent;
 use crate::Condition;
 use crate::automaton::{
-    AlternativeId, Alternatives, ConditionId, KeyProbe, NodeId, NodeWriter, Path, PathId, Probe,
-    Sieve,
+    AlternativeId, Alternatives, ConditionId, KeyProbe, LeafProbe, NodeId, NodeWriter, Path,
+    PathId, Probe, Sieve,
 };
 
 /// Below the root, up to this many alternatives are checked directly.
 const FEW_ALTERNATIVES: usize = 6;
 /// A probe serves at least this many.
 const SMALLEST_PROBE: usize = 3;
+/// A probe with this many children reads ahead, going by a sample of its members.
+const MANY_CHILDREN: usize = 4096;
+const SAMPLE_STEP: usize = 17;
+const MOST_READ_AHEAD: usize = 6;
 const MAX_DEPTH: usize = 32;
 /// Costs, in tests of one condition.
 const PROBE_COST: f32 = 3.0;
@@ -297,11 +303,25 @@ impl<'a> Tree<'a> {
             nodes.extend(std::iter::repeat_n(self.node(members, depth + 1), same.len()));
             self.followed.pop();
         }
-        Probe::Leaves(keys::probe(
-            path,
-            census.grids,
-            buckets.into_iter().map(|(key, _)| key).zip(nodes),
-        ))
+        let children = distinct().count();
+        let edges = buckets.into_iter().map(|(key, _)| key).zip(nodes);
+        let read_ahead = self.read_ahead(choices, children);
+        Probe::Leaves(LeafProbe { read_ahead, ..keys::probe(path, census.grids, edges) })
+    }
+
+    /// The paths that a child of a large probe names once or more, on average.
+    fn read_ahead(&self, choices: &[Choice], children: usize) -> Box<[PathId]> {
+        if children < MANY_CHILDREN {
+            return Box::default();
+        }
+        let mut counts = BTreeMap::<PathId, usize>::new();
+        for choice in choices.iter().step_by(SAMPLE_STEP) {
+            for (_, id) in self.open(choice.member).filter(|&(_, id)| id != choice.condition) {
+                *counts.entry(self.conditions[id.index()].path).or_default() += SAMPLE_STEP;
+            }
+        }
+        let common = counts.into_iter().filter(|&(_, count)| 10 * count >= 9 * children);
+        common.map(|(path, _)| path).take(MOST_READ_AHEAD).collect()
     }
 
     /// A member as it enters one child. It is in `unproved + proved` children, which split its copies.

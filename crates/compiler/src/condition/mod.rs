@@ -67,6 +67,16 @@ impl Anchor {
             Self::Anywhere => None,
         }
     }
+
+    /// Whether `text` has `piece` at this place.
+    #[inline(always)]
+    pub(crate) fn holds(self, text: &[u8], piece: &[u8]) -> bool {
+        // The last byte turns most texts away with no call. Nor may `memcmp` be given an empty box:
+        // some read its dangling pointer under a mask, which costs hundreds of cycles.
+        self.window(text, piece.len()).is_some_and(|window| {
+            window.last() == piece.last() && (piece.is_empty() || window == piece)
+        })
+    }
 }
 
 impl fmt::Display for Anchor {
@@ -129,9 +139,7 @@ impl Test {
         match self {
             Self::Always => true,
             Self::OneOf(set) => set.contains(leaf),
-            Self::Affix(anchor, affix) => {
-                text.and_then(|text| anchor.window(text, affix.len())) == Some(affix)
-            }
+            Self::Affix(anchor, affix) => text.is_some_and(|text| anchor.holds(text, affix)),
             Self::IgnoreCase(test) => text.is_some_and(|text| test.accepts(text)),
             Self::Wildcard(wildcard) => text.is_some_and(|text| wildcard.accepts(text)),
             Self::Within(interval) => interval.contains(leaf),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use memchr::memmem;
 
+use super::Anchor;
 use crate::{HeapSize, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,14 +40,29 @@ impl Wildcard {
         let [first, middle @ .., last] = &*self.pieces else {
             return *self.pieces[0] == *text;
         };
-        let between = text.strip_prefix(&**first).and_then(|rest| rest.strip_suffix(&**last));
-        let rest = between.and_then(|between| {
-            middle.iter().try_fold(between, |rest, piece| {
-                Some(&rest[memmem::find(rest, piece)? + piece.len()..])
+        let Some(mut between) = text.get(first.len()..text.len().saturating_sub(last.len())) else {
+            return false;
+        };
+        Anchor::Start.holds(text, first)
+            && Anchor::End.holds(text, last)
+            && middle.iter().all(|piece| {
+                find(between, piece).map(|at| between = &between[at + piece.len()..]).is_some()
             })
-        });
-        rest.is_some()
     }
+}
+
+/// The first place of `piece`, which is not empty.
+#[inline]
+fn find(text: &[u8], piece: &[u8]) -> Option<usize> {
+    /// In a longer text, setting up a searcher pays, and keeps the time linear.
+    const SHORT: usize = 128;
+    if text.len() > SHORT {
+        return memmem::find(text, piece);
+    }
+    let (first, last) = (piece[0], piece[piece.len() - 1]);
+    let fits =
+        |window: &[u8]| (window[0] == first) & (window[piece.len() - 1] == last) && window == piece;
+    text.windows(piece.len()).position(fits)
 }
 
 impl HeapSize for Wildcard {

@@ -2,10 +2,10 @@
 
 use fearless_simd::Simd;
 use shiwake_compiler::Path;
-use shiwake_scanner::{Item, Kind};
+use shiwake_scanner::{Document, Item, Kind};
 
-use super::keys::Member;
-use super::{Field, FieldId, NONE, Reader, Scope, ScopeId};
+use super::keys::{Finder, Member, OddKey};
+use super::{Field, FieldId, NONE, Reader, Scope, ScopeId, Tables};
 
 /// Where a leaf lies.
 #[derive(Clone, Copy, Debug)]
@@ -28,23 +28,21 @@ pub(super) struct Object {
 }
 
 impl<S: Simd> Reader<'_, S> {
-    /// Makes a field of the member `last`, and the earlier ones with the same path.
+    /// Makes a field of the member `first`, and the others with the same path.
     #[inline(never)]
-    pub(super) fn gather(&mut self, last: u32, path: &Path) -> FieldId {
+    pub(super) fn gather(&mut self, first: u32, path: &Path) -> FieldId {
         self.simd.vectorize(
             #[inline(always)]
             move || {
                 let first_leaf = self.tables.places.len();
-                let mut found = std::mem::take(&mut self.tables.found);
-                let mut next = Some((last, &self.tables.keys.members[last as usize]));
-                while let Some((index, member)) = next {
-                    found.push(index);
-                    next = self.find_earlier(member, path);
+                let Tables { keys, places, scopes, objects, .. } = &mut *self.tables;
+                let finder = Finder::new(self.simd, self.document, keys, &self.odd_keys);
+                let mut values = Values { document: self.document, places, scopes, objects };
+                let mut next = Some(&keys.members[first as usize]);
+                while let Some(member) = next {
+                    values.add(member, path, &self.odd_keys);
+                    next = finder.after(member, path).map(|(_, member)| member);
                 }
-                while let Some(index) = found.pop() {
-                    self.add_value(self.tables.keys.members[index as usize], path);
-                }
-                self.tables.found = found;
 
                 let leaves = first_leaf as u32..self.tables.places.len() as u32;
                 let places = &mut self.tables.places[first_leaf..];
@@ -63,71 +61,12 @@ impl<S: Simd> Reader<'_, S> {
         )
     }
 
-    #[inline(always)]
-    fn add_value(&mut self, member: Member, path: &Path) {
-        let Member { item, scope, .. } = member;
-        let key_end = match member.odd_key() {
-            None => member.key as usize + path.key.len(),
-            Some(odd) if self.odd_keys[odd as usize].rest.is_some() => {
-                return self.tables.objects.push(Object { item, scope, dotted_key: odd });
-            }
-            Some(odd) => self.odd_keys[odd as usize].end,
-        };
-        match self.document.value_after(key_end) {
-            (_, Kind::Object) => self.tables.objects.push(Object { item, scope, dotted_key: NONE }),
-            (_, Kind::Array) => self.flatten(item, scope),
-            (offset, kind) => {
-                let (offset, element) = (offset as u32, self.scope(scope).element.start);
-                self.tables.places.push(Place { offset, kind, scope, element, decoded: NONE });
-            }
-        }
-    }
-
-    /// Adds all that an array holds, at any depth of arrays.
-    #[inline(always)]
-    fn flatten(&mut self, outermost: Item, outer_scope: ScopeId) {
-        let (document, tables) = (self.document, &mut *self.tables);
-        let mut array = outermost..document.skip(outermost);
-        let (mut item, mut scope) = (outermost.following(), outer_scope);
-        let mut element = tables.scopes[scope.index()].element.start;
-        loop {
-            while item >= array.end {
-                if scope == outer_scope {
-                    return;
-                }
-                let finished = &tables.scopes[scope.index()];
-                (array, scope) = (finished.array.clone(), finished.parent);
-                element = tables.scopes[scope.index()].element.start;
-            }
-            let offset = document.start(item);
-            let kind = document.kind(offset);
-            if !matches!(kind, Kind::Object | Kind::Array) {
-                tables.places.push(Place {
-                    offset: offset as u32,
-                    kind,
-                    scope,
-                    element,
-                    decoded: NONE,
-                });
-                item = item.following();
-                continue;
-            }
-            let (inner, end) = (ScopeId::new(tables.scopes.len()), document.skip(item));
-            tables.scopes.push(Scope { element: item..end, array: array.clone(), parent: scope });
-            if kind == Kind::Object {
-                tables.objects.push(Object { item, scope: inner, dotted_key: NONE });
-                item = end;
-            } else {
-                (element, array, scope, item) = (item, item..end, inner, item.following());
-            }
-        }
-    }
-
     /// Puts the keys of the gathered objects in the table, and returns its new length.
     #[inline(always)]
     fn open_objects(&mut self, id: FieldId) -> u32 {
         let mut objects = std::mem::take(&mut self.tables.objects);
-        for Object { item, scope, dotted_key } in objects.drain(..) {
+        // A chain runs from the newest member back, so this puts it in the order of the text.
+        for Object { item, scope, dotted_key } in objects.drain(..).rev() {
             match self.odd_keys.get(dotted_key as usize) {
                 Some(&key) => {
                     self.add_odd_key(id, (item, scope), key.rest.unwrap_or_default(), key.end)
@@ -137,5 +76,75 @@ impl<S: Simd> Reader<'_, S> {
         }
         self.tables.objects = objects;
         self.tables.keys.len()
+    }
+}
+
+/// Where the values of the field being gathered go.
+struct Values<'a> {
+    document: Document<'a>,
+    places: &'a mut Vec<Place>,
+    scopes: &'a mut Vec<Scope>,
+    objects: &'a mut Vec<Object>,
+}
+
+impl Values<'_> {
+    #[inline(always)]
+    fn add(&mut self, member: &Member, path: &Path, odd_keys: &[OddKey<'_>]) {
+        let Member { item, scope, .. } = *member;
+        let key_end = match member.odd_key() {
+            None => member.key as usize + path.key.len(),
+            Some(odd) if odd_keys[odd as usize].rest.is_some() => {
+                return self.objects.push(Object { item, scope, dotted_key: odd });
+            }
+            Some(odd) => odd_keys[odd as usize].end,
+        };
+        match self.document.value_after(key_end) {
+            (_, Kind::Object) => self.objects.push(Object { item, scope, dotted_key: NONE }),
+            (_, Kind::Array) => self.flatten(item, scope),
+            (offset, kind) => {
+                let (offset, element) = (offset as u32, self.scopes[scope.index()].element.start);
+                self.places.push(Place { offset, kind, scope, element, decoded: NONE });
+            }
+        }
+    }
+
+    /// Adds all that an array holds, at any depth of arrays.
+    #[inline(always)]
+    fn flatten(&mut self, outermost: Item, outer_scope: ScopeId) {
+        let document = self.document;
+        let mut array = outermost..document.skip(outermost);
+        let (mut item, mut scope) = (outermost.following(), outer_scope);
+        let mut element = self.scopes[scope.index()].element.start;
+        loop {
+            while item >= array.end {
+                if scope == outer_scope {
+                    return;
+                }
+                let finished = &self.scopes[scope.index()];
+                (array, scope) = (finished.array.clone(), finished.parent);
+                element = self.scopes[scope.index()].element.start;
+            }
+            let offset = document.start(item);
+            let kind = document.kind(offset);
+            if !matches!(kind, Kind::Object | Kind::Array) {
+                self.places.push(Place {
+                    offset: offset as u32,
+                    kind,
+                    scope,
+                    element,
+                    decoded: NONE,
+                });
+                item = item.following();
+                continue;
+            }
+            let (inner, end) = (ScopeId::new(self.scopes.len()), document.skip(item));
+            self.scopes.push(Scope { element: item..end, array: array.clone(), parent: scope });
+            if kind == Kind::Object {
+                self.objects.push(Object { item, scope: inner, dotted_key: NONE });
+                item = end;
+            } else {
+                (element, array, scope, item) = (item, item..end, inner, item.following());
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 use shiwake_compiler::{Path, hash_key, hash_short_key};
-use shiwake_scanner::Item;
+use shiwake_scanner::{Document, Item};
 
 use super::{FieldId, Reader, ScopeId};
 
@@ -130,33 +130,47 @@ impl Inserter<'_> {
     }
 }
 
-impl<'r, S: Simd> Reader<'r, S> {
-    /// The hashes of the keys under a field. A dotted key counts up to its first dot.
-    pub(crate) fn key_hashes(&mut self, field: FieldId) -> impl Iterator<Item = u32> {
-        self.note_gap(field);
-        let members = self.field(field).members.clone();
-        let members = &self.tables.keys.members[members.start as usize..members.end as usize];
-        members.iter().map(move |member| member.hash.wrapping_sub(field.0))
+/// Looks up members, with values that a loop can keep in registers.
+pub(super) struct Finder<'t, S> {
+    simd: S,
+    document: Document<'t>,
+    buckets: &'t [u32; BUCKETS],
+    base: u32,
+    members: &'t [Member],
+    odd_keys: &'t [OddKey<'t>],
+}
+
+impl<'t, S: Simd> Finder<'t, S> {
+    #[inline(always)]
+    pub(super) fn new(
+        simd: S,
+        document: Document<'t>,
+        table: &'t KeyTable,
+        odd_keys: &'t [OddKey<'t>],
+    ) -> Self {
+        let KeyTable { buckets, base, members, .. } = table;
+        Self { simd, document, buckets, base: *base, members, odd_keys }
     }
 
-    /// The last member in the text that has `path`, and its index.
+    /// The first member of the chain that has `path`, and its index.
     #[inline(always)]
-    pub(super) fn find_last(&self, parent: FieldId, path: &Path) -> Option<(u32, &Member)> {
+    pub(super) fn first(&self, parent: FieldId, path: &Path) -> Option<(u32, &'t Member)> {
         let hash = path.hash.wrapping_add(parent.0);
-        self.follow_chain(self.tables.keys.buckets[hash as usize % BUCKETS], hash, path)
+        self.follow(self.buckets[hash as usize % BUCKETS], hash, path)
     }
 
-    /// The member before `member` that has the same path, and its index.
+    /// The next member that has the same path, and its index.
     #[inline(always)]
-    pub(super) fn find_earlier(&self, member: &Member, path: &Path) -> Option<(u32, &Member)> {
-        self.follow_chain(member.next, member.hash, path)
+    pub(super) fn after(&self, member: &Member, path: &Path) -> Option<(u32, &'t Member)> {
+        self.follow(member.next, member.hash, path)
     }
 
     #[inline(always)]
-    fn follow_chain(&self, mut link: u32, hash: u32, path: &Path) -> Option<(u32, &Member)> {
+    fn follow(&self, mut link: u32, hash: u32, path: &Path) -> Option<(u32, &'t Member)> {
         loop {
-            let index = link.checked_sub(self.tables.keys.base)?;
-            let member = self.tables.keys.members.get(index as usize)?;
+            // A link from an earlier event wraps round to a huge index.
+            let index = link.wrapping_sub(self.base);
+            let member = self.members.get(index as usize)?;
             if member.hash == hash && self.has_key(member, path) {
                 return Some((index, member));
             }
@@ -173,6 +187,16 @@ impl<'r, S: Simd> Reader<'r, S> {
                 *self.odd_keys[odd as usize].step == *path.key
             }
         }
+    }
+}
+
+impl<'r, S: Simd> Reader<'r, S> {
+    /// The hashes of the keys under a field. A dotted key counts up to its first dot.
+    pub(crate) fn key_hashes(&mut self, field: FieldId) -> impl Iterator<Item = u32> {
+        self.note_gap(field);
+        let members = self.field(field).members.clone();
+        let members = &self.tables.keys.members[members.start as usize..members.end as usize];
+        members.iter().map(move |member| member.hash.wrapping_sub(field.0))
     }
 
     /// Adds the member that starts `items`, and its siblings there.

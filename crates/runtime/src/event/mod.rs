@@ -16,7 +16,7 @@ use shiwake_compiler::{Leaf, Path};
 use shiwake_scanner::{Document, Item, Kind, Span, unescape};
 
 use gather::{Object, Place};
-use keys::{KeyTable, OddKey};
+use keys::{Finder, KeyTable, OddKey};
 pub(crate) use scope::{Scope, ScopeId};
 
 /// Stands for no index.
@@ -66,8 +66,7 @@ struct Tables {
     fields: Vec<Field>,
     places: Vec<Place>,
     scopes: Vec<Scope>,
-    /// The members that make up the field being gathered, last first; then its objects.
-    found: Vec<u32>,
+    /// Those of the field being gathered.
     objects: Vec<Object>,
 }
 
@@ -122,7 +121,8 @@ impl<'r, S: Simd> Reader<'r, S> {
     /// The field of `path`, given that of its parent.
     #[inline(always)]
     pub(crate) fn child(&mut self, parent: FieldId, path: &Path) -> FieldId {
-        let Some((index, &member)) = self.find_last(parent, path) else {
+        let finder = Finder::new(self.simd, self.document, &self.tables.keys, &self.odd_keys);
+        let Some((index, &member)) = finder.first(parent, path) else {
             self.note_gap(parent);
             return FieldId::MISSING;
         };
@@ -130,7 +130,7 @@ impl<'r, S: Simd> Reader<'r, S> {
             return member.field;
         }
         let is_simple = member.is_plain() & (member.scope == ScopeId::ROOT)
-            && self.find_earlier(&member, path).is_none();
+            && finder.after(&member, path).is_none();
         let value =
             is_simple.then(|| self.document.value_after(member.key as usize + path.key.len()));
         let id = match value {

@@ -24,6 +24,10 @@ impl<S: Simd> Walk<'_, S> {
                 probe.select_inexact(leaf, &mut self.memory.folded, &mut self.memory.selected);
                 self.enter_selected(first);
             } else if let Some(node) = exact {
+                self.automaton.prefetch(node);
+                for &path in &probe.read_ahead {
+                    self.field(path);
+                }
                 self.enter(node);
             }
             return;
