@@ -72,15 +72,28 @@ pub enum EntryError {
     /// The detail is not one JSON object.
     #[error("in Detail, at byte {byte}: {0}", byte = .0.offset() + 1)]
     MalformedDetail(EventError),
+    /// With its envelope, the event is past the limits of the bus's rules.
+    #[error("{0}")]
+    PastLimits(EventError),
+    /// See [`allow_aws_sources`](crate::Builder::allow_aws_sources).
+    #[error("a Source that starts with \"aws.\" is reserved")]
+    ReservedSource,
+    /// The bus is a partner's, and the source is not that partner.
+    #[error("a partner's bus takes only the Source of its own name")]
+    NotThePartner,
+    /// The entry names another bus than its publisher's.
+    #[error("the entry is for another bus")]
+    OtherBus,
 }
 
 impl EntryError {
     /// EventBridge's code for it.
     pub fn code(&self) -> &'static str {
         match self {
-            Self::Missing(_) | Self::LongDetailType => "InvalidArgument",
+            Self::Missing(_) | Self::LongDetailType | Self::OtherBus => "InvalidArgument",
+            Self::ReservedSource | Self::NotThePartner => "NotAuthorizedForSourceException",
             Self::LongResource => "ValidationException",
-            Self::MalformedDetail(_) => "MalformedDetail",
+            Self::MalformedDetail(_) | Self::PastLimits(_) => "MalformedDetail",
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The flags. Their comments are the help text.
 
+mod delivery;
+
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
@@ -7,6 +9,8 @@ use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
 use shiwake_runtime::{Builder, Limits, RuleSet};
+
+pub(crate) use delivery::*;
 
 /// Match JSON events against Amazon EventBridge patterns
 #[derive(Parser)]
@@ -23,6 +27,11 @@ pub(crate) struct Args {
 pub(crate) enum Command {
     /// Say which rules each event matches
     Match(MatchArgs),
+    /// Match events and deliver them to their rules' targets
+    Route(RouteArgs),
+    /// List, redrive or purge the events that could not be delivered
+    #[command(subcommand)]
+    DeadLetters(DeadLetterCommand),
     /// Print the automaton that the rules compile to, and its memory
     Automaton(RuleArgs),
 }
@@ -31,7 +40,7 @@ pub(crate) enum Command {
 #[command(next_help_heading = "Rules")]
 #[group(skip)]
 pub(crate) struct RuleArgs {
-    /// A JSON Lines file of rules, each {"name":…,"pattern":…}; may be repeated
+    /// A YAML or JSON document, or JSON Lines of {"name":…,"pattern":…}; may be repeated
     #[arg(short = 'r', long = "rules", value_name = "FILE", required_unless_present = "patterns")]
     pub(crate) files: Vec<PathBuf>,
 

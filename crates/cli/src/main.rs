@@ -5,11 +5,14 @@
 mod args;
 mod automaton;
 mod console;
+mod dead_letters;
 mod events;
 mod matching;
 mod progress;
 mod report;
+mod route;
 mod rules;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -26,6 +29,8 @@ fn main() -> ExitCode {
     let console = Console::new();
     let started = match &args.command {
         Command::Match(args) => matching::run(args, &console),
+        Command::Route(args) => route::run(args, &console),
+        Command::DeadLetters(command) => dead_letters::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),
     };
     match started {

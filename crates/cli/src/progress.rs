@@ -5,7 +5,7 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::events::Input;
 
@@ -13,8 +13,8 @@ use crate::events::Input;
 const LONG_BYTES: u64 = 64 << 20;
 const LONG_TIME: Duration = Duration::from_millis(500);
 
-const WITH_TOTAL: &str = "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left";
-const WITHOUT_TOTAL: &str = "{spinner} {bytes} read, {bytes_per_sec}";
+const WITH_TOTAL: &str = "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left{msg}";
+const WITHOUT_TOTAL: &str = "{spinner} {bytes} read, {bytes_per_sec}{msg}";
 
 pub(crate) struct Progress {
     bar: ProgressBar,
@@ -40,6 +40,12 @@ impl Progress {
     /// Counts the bytes that are read from `input`.
     pub(crate) fn watch(&self, input: impl Read + Send) -> impl Read + Send {
         Watched { input, progress: self }
+    }
+
+    /// Adds a count of deliveries, which go on after the input has ended.
+    pub(crate) fn show_delivered(&self, count: u64) {
+        self.bar.set_message(format!("; {} delivered", HumanCount(count)));
+        self.advance(0);
     }
 
     /// Takes the bar off the screen while `write` runs.

@@ -57,9 +57,14 @@ impl Report {
             write_quoted(file, out);
             out.extend(format!(",\"line\":{line},\"byte\":{byte}}}\n").as_bytes());
         } else {
-            batch.messages.push(format!("{file}:{line}:{byte}: event {number}: {invalid}"));
+            batch.messages.push(describe_invalid(number, invalid, file));
         }
     }
+}
+
+pub(crate) fn describe_invalid(number: u64, invalid: &InvalidEvent, file: &str) -> String {
+    let Position { line, byte } = invalid.position();
+    format!("{file}:{line}:{byte}: event {number}: {invalid}")
 }
 
 /// What there is to say about a run of events.

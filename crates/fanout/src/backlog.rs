@@ -76,7 +76,7 @@ pub struct MemoryBacklog(Mutex<Lanes>);
 
 #[derive(Debug, Default)]
 struct Lanes {
-    records: HashMap<Lane, VecDeque<Bytes>>,
+    records: HashMap<Lane, (VecDeque<Bytes>, u64)>,
     bytes: u64,
 }
 
@@ -84,6 +84,11 @@ impl MemoryBacklog {
     /// The size of all its records.
     pub fn bytes(&self) -> u64 {
         self.0.lock().bytes
+    }
+
+    /// The size of each lane.
+    pub fn sizes(&self) -> Vec<(Lane, u64)> {
+        self.0.lock().records.iter().map(|(lane, (_, bytes))| (*lane, *bytes)).collect()
     }
 }
 
@@ -96,16 +101,20 @@ impl Backlog for MemoryBacklog {
         let record = record.iter().map(|piece| &**piece).collect::<Vec<_>>().concat();
         let mut lanes = self.0.lock();
         lanes.bytes += record.len() as u64;
-        lanes.records.entry(lane).or_default().push_back(record.into());
+        let (records, bytes) = lanes.records.entry(lane).or_default();
+        *bytes += record.len() as u64;
+        records.push_back(record.into());
         Ok(())
     }
 
     fn take(&self, lane: Lane) -> io::Result<Option<(Bytes, Receipt)>> {
         let mut lanes = self.0.lock();
-        let Some(record) = lanes.records.get_mut(&lane).and_then(VecDeque::pop_front) else {
+        let Some((records, bytes)) = lanes.records.get_mut(&lane) else { return Ok(None) };
+        let record = records.pop_front().unwrap_or_default();
+        *bytes -= record.len() as u64;
+        if records.is_empty() {
             lanes.records.remove(&lane);
-            return Ok(None);
-        };
+        }
         lanes.bytes -= record.len() as u64;
         Ok(Some((record, Receipt::default())))
     }

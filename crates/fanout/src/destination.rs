@@ -89,6 +89,8 @@ pub struct Status {
     pub failing_since: Option<Timestamp>,
     /// Whether any delivery is queued, in flight or in the backlog.
     pub is_busy: bool,
+    /// Whether any is in the backlog.
+    pub has_backlog: bool,
 }
 
 impl Destination {
@@ -123,9 +125,9 @@ impl Destination {
 
     /// Its counts and health.
     pub fn status(&self) -> Status {
-        let is_busy = {
+        let (is_busy, has_backlog) = {
             let queue = self.queue.lock();
-            queue.workers > 0 || queue.has_feeder
+            (queue.workers > 0 || queue.has_feeder, queue.stocked != 0)
         };
         let health = self.health.lock();
         Status {
@@ -135,6 +137,7 @@ impl Destination {
             last_failure: health.last_failure.clone(),
             failing_since: health.failing_since(),
             is_busy,
+            has_backlog,
         }
     }
 

@@ -148,11 +148,17 @@ impl Fanout {
         Ok(destination)
     }
 
-    /// Every destination, in the order they were made.
+    /// Every destination, in the order they were made. One with an empty label has no target, and
+    /// only passes on what an earlier run left.
     pub fn destinations(&self) -> Vec<Arc<Destination>> {
         let mut all: Vec<_> = self.0.destinations.lock().by_hash.values().cloned().collect();
         all.sort_unstable_by_key(|destination| destination.number);
         all
+    }
+
+    /// The destination whose backlog `lane` is part of.
+    pub fn owner(&self, lane: Lane) -> Option<Arc<Destination>> {
+        self.0.destinations.lock().by_hash.get(&lane.destination).cloned()
     }
 
     /// Makes `route` the one that its rule's pending deliveries follow.
@@ -181,7 +187,7 @@ impl Fanout {
     pub fn resume(&self) {
         for lane in self.0.backlog.lanes() {
             // A lane that no destination owns is only read: each delivery goes where its slot points.
-            let stand_in = || Ok::<_, !>(Endpoint::new("an earlier run", from_fn(|_| Ok(()))));
+            let stand_in = || Ok::<_, !>(Endpoint::new("", from_fn(|_| Ok(()))));
             let Ok(destination) = self.destination_by_hash(lane.destination, stand_in);
             destination.note_stocked(lane.level.min(Lane::LEVELS - 1), &self.0);
         }
@@ -215,6 +221,11 @@ impl Fanout {
             Some((error, at)) if at.elapsed() < FAULT_LASTS => Err(copy(error)),
             _ => Ok(()),
         }
+    }
+
+    /// Makes [`check_storage`](Self::check_storage) report a failure that the caller has met.
+    pub fn note_storage_fault(&self, error: &io::Error) {
+        self.0.note_fault(error);
     }
 
     /// Adds letters to the local store.
@@ -328,7 +339,11 @@ impl Shared {
     }
 
     pub(crate) fn watch_for_fault<T>(&self, result: io::Result<T>) -> io::Result<T> {
-        result.inspect_err(|error| *self.fault.lock() = Some((copy(error), Instant::now())))
+        result.inspect_err(|error| self.note_fault(error))
+    }
+
+    fn note_fault(&self, error: &io::Error) {
+        *self.fault.lock() = Some((copy(error), Instant::now()));
     }
 }
 

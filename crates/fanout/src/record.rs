@@ -48,17 +48,17 @@ impl<'a> Record<'a> {
     ) -> Self {
         let expected = items.size_hint().0;
         let mut list = Vec::with_capacity(HEAD_BYTES + 96 * expected);
-        let mut text = Vec::<&[u8]>::with_capacity(expected);
+        let mut text = Vec::new();
         list.put_u8(VERSION);
         list.put_i64_le(written.as_millisecond());
         // Rounded up, so that nothing is tried early.
         list.put_i64_le(due.as_millisecond() + i64::from(due.subsec_nanosecond() % 1_000_000 > 0));
         list.put_u64_le(0);
 
-        let mut last_route = None::<&Route>;
-        for Item { event, route, slot, attempts } in items {
-            if !text.last().is_some_and(|last| ptr::eq(*last, event.bytes)) {
-                text.push(event.bytes);
+        let (mut last_event, mut last_route) = (None::<&[u8]>, None::<&Route>);
+        for Item { event, buffer, route, slot, attempts } in items {
+            if !last_event.replace(event.bytes).is_some_and(|last| ptr::eq(last, event.bytes)) {
+                add_text(&mut text, event.bytes, buffer);
                 list.put_u8(if event.forwarded { NEW_FORWARDED_EVENT } else { NEW_EVENT });
                 list.put_u128_le(event.id.0);
                 list.put_i64_le(event.arrival.as_millisecond());
@@ -81,6 +81,19 @@ impl<'a> Record<'a> {
     /// The record's bytes, in order.
     pub fn pieces(&self) -> Vec<IoSlice<'_>> {
         [&self.list[..]].into_iter().chain(self.text.iter().copied()).map(IoSlice::new).collect()
+    }
+}
+
+/// Joins `event` to the last piece if it follows that in `buffer`: few large pieces write faster.
+fn add_text<'a>(pieces: &mut Vec<&'a [u8]>, event: &'a [u8], buffer: &'a [u8]) {
+    let offset = |part: &[u8]| part.as_ptr().addr().checked_sub(buffer.as_ptr().addr());
+    if let Some(last) = pieces.last_mut()
+        && last.as_ptr_range().end == event.as_ptr()
+        && let Some(start) = offset(last)
+    {
+        *last = &buffer[start..start + last.len() + event.len()];
+    } else {
+        pieces.push(event);
     }
 }
 

@@ -163,6 +163,7 @@ async fn send_to_queues<'a>(dead: Vec<Dead<'a>>, shared: &Shared) -> Vec<(usize,
                 }
                 Err(failure) => (1, Err(failure).into()),
             };
+            let before = local.len();
             for (index, refusal) in outcomes.into_failures(count) {
                 let Dead { place, letter, .. } = &group[done + index];
                 let mut letter = letter.clone();
@@ -171,6 +172,7 @@ async fn send_to_queues<'a>(dead: Vec<Dead<'a>>, shared: &Shared) -> Vec<(usize,
                     format!("{cause}; the dead-letter queue gave {refusal}").into();
                 local.push((*place, letter));
             }
+            queue.counters.delivered.fetch_add((count + before - local.len()) as u64, Relaxed);
             done += count;
         }
     }

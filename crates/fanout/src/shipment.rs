@@ -144,6 +144,7 @@ impl Manifest {
         let route = &self.routes[delivery.route as usize];
         Item {
             event: Event { bytes: &text[range.clone()], id, arrival, forwarded },
+            buffer: text,
             route,
             slot: &route.slots[usize::from(delivery.slot)],
             attempts: delivery.attempts,
@@ -155,6 +156,8 @@ impl Manifest {
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
     pub(crate) event: Event<'a>,
+    /// What the event's text lies in.
+    pub(crate) buffer: &'a [u8],
     pub(crate) route: &'a Route,
     pub(crate) slot: &'a Slot,
     /// Those made so far.

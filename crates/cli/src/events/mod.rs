@@ -9,9 +9,11 @@ mod entries;
 mod head;
 mod hint;
 mod input;
+mod stop;
 
 use std::io::{self, Read};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use shiwake_runtime::RuleSet;
@@ -23,11 +25,13 @@ use entries::Converter;
 use head::Head;
 use hint::Hint;
 pub(crate) use input::Input;
+use stop::Stoppable;
 
 pub(crate) struct Events<'a> {
     args: &'a EventArgs,
     console: &'a Console,
     inputs: Vec<Input>,
+    stop: Option<&'a AtomicBool>,
 }
 
 /// How to read one input.
@@ -41,7 +45,16 @@ struct Plan<'a> {
 impl<'a> Events<'a> {
     /// Finds all files, and fails on one that cannot be read, before any output is written.
     pub(crate) fn open(args: &'a EventArgs, console: &'a Console) -> Result<Self> {
-        Ok(Self { args, console, inputs: Input::find_all(&args.events)? })
+        Ok(Self { args, console, inputs: Input::find_all(&args.events)?, stop: None })
+    }
+
+    pub(crate) fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    /// Once `flag` is set, a run delivers what it has read, says where it stopped, and ends.
+    pub(crate) fn stop_when(&mut self, flag: &'a AtomicBool) {
+        self.stop = Some(flag);
     }
 
     /// Gives each event to `record` with the name of its file, and each batch to `deliver` in input
@@ -66,6 +79,10 @@ impl<'a> Events<'a> {
 
         for input in &self.inputs {
             let name = input.name();
+            if self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+                console.fail([format!("{name}: not read, nor any file after it")]);
+                break;
+            }
             let (text, plan) = match self.plan(input) {
                 Ok(opened) => opened,
                 Err(error) => {
@@ -107,7 +124,8 @@ impl<'a> Events<'a> {
 
     /// Opens `input` as UTF-8 text, and settles as much as its name and first bytes tell.
     fn plan(&self, input: &Input) -> io::Result<(impl Read + Send + use<'a>, Plan<'a>)> {
-        let bytes = compression::unpack(self.console.progress().watch(input.open()?))?;
+        let source = Stoppable { input: input.open()?, flag: self.stop };
+        let bytes = compression::unpack(self.console.progress().watch(source))?;
         let mut text = Head::new(shiwake_config::decode(bytes));
         let by_name = Format::of_path(compression::inner_name(input.path()));
         let (format, holds_entries) = match self.args.format {

@@ -6,6 +6,7 @@ mod events;
 mod files;
 mod output;
 mod pipes;
+mod route;
 mod rules;
 mod sandbox;
 #[cfg(unix)]

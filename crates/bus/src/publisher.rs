@@ -1,0 +1,135 @@
+//! Putting events on a bus.
+
+use std::sync::Arc;
+
+use shiwake_config::BusKind;
+use shiwake_fanout::{Event, EventId, Route, Shipment};
+use shiwake_runtime::{EventError, LiveMatcher};
+
+use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router, Source};
+
+/// A call's events are journalled and dispatched in pieces of this size, and synced once.
+const SHIPMENT_BYTES: usize = 256 << 10;
+
+/// Puts events on one bus. It owns a matcher and buffers, so keep one for each task.
+///
+/// Calls from many publishers at once share their syncs.
+pub struct Publisher {
+    router: Router,
+    bus: Arc<str>,
+    kind: BusKind,
+    matcher: LiveMatcher<Arc<Route>>,
+    envelopes: Envelopes,
+    ids: EventIds,
+    count: u64,
+    envelope: Vec<u8>,
+    shipment: Shipment,
+}
+
+impl Router {
+    /// A publisher for a bus.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such bus.
+    pub fn publisher(&self, bus: &str) -> Result<Publisher> {
+        Ok(Publisher {
+            matcher: self.0.bus(bus)?.matcher(),
+            router: self.clone(),
+            bus: bus.into(),
+            kind: BusKind::of(bus).unwrap_or(BusKind::Custom),
+            envelopes: Envelopes::new(&self.0.identity.account, &self.0.identity.region),
+            ids: EventIds::random(),
+            count: 0,
+            envelope: Vec::new(),
+            shipment: Shipment::default(),
+        })
+    }
+}
+
+impl Publisher {
+    /// Wraps each entry in EventBridge's envelope and routes it. Returns an id or a refusal for each,
+    /// once the accepted ones are safe on disk. An event that matches no rule is accepted too.
+    ///
+    /// # Errors
+    ///
+    /// If the events could not be stored. Then none counts as accepted, though some may be delivered.
+    pub async fn publish(
+        &mut self,
+        entries: &[Entry<'_>],
+    ) -> Result<Vec<Result<EventId, EntryError>>> {
+        self.accept(entries, |publisher, entry, event| {
+            publisher.check(entry)?;
+            let Self { matcher, envelopes, envelope, shipment, .. } = publisher;
+            envelope.clear();
+            envelopes.write(entry, event.id, event.arrival, envelope)?;
+            let found = matcher.current().evaluate(envelope).map_err(EntryError::PastLimits)?;
+            shipment.push(Event { bytes: envelope, ..event }, found.values());
+            Ok(())
+        })
+        .await
+    }
+
+    /// As [`publish`](Self::publish), for events that are whole already. Any JSON object will do, and
+    /// it is not changed.
+    ///
+    /// # Errors
+    ///
+    /// As for `publish`.
+    pub async fn ingest(
+        &mut self,
+        events: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<Result<EventId, EventError>>> {
+        self.accept(events, |publisher, bytes, event| {
+            let bytes = bytes.as_ref();
+            let found = publisher.matcher.current().evaluate(bytes)?;
+            publisher.shipment.push(Event { bytes, ..event }, found.values());
+            Ok(())
+        })
+        .await
+    }
+
+    fn check(&self, entry: &Entry<'_>) -> Result<(), EntryError> {
+        let Self { router: Router(router), bus, kind, .. } = self;
+        if entry
+            .bus
+            .as_deref()
+            .is_some_and(|named| router.local_bus(named).unwrap_or(named) != &**bus)
+        {
+            Err(EntryError::OtherBus)
+        } else if *kind == BusKind::Partner {
+            if *entry.source == **bus { Ok(()) } else { Err(EntryError::NotThePartner) }
+        } else if entry.source.starts_with("aws.") && !router.identity.allow_aws_sources {
+            Err(EntryError::ReservedSource)
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn accept<T, E>(
+        &mut self,
+        inputs: &[T],
+        add: impl Fn(&mut Self, &T, Event<'static>) -> Result<(), E>,
+    ) -> Result<Vec<Result<EventId, E>>> {
+        let arrival = self.router.fanout().clock().now();
+        let mut results = Vec::with_capacity(inputs.len());
+        let mut journalled = None;
+        for input in inputs {
+            let id = self.ids.nth(self.count);
+            self.count += 1;
+            results.push(add(self, input, Event::new(&[], id, arrival)).map(|()| id));
+            if self.shipment.bytes() >= SHIPMENT_BYTES || results.len() == inputs.len() {
+                let (dispatched, span) =
+                    self.router.0.submit(self.shipment.take(), Source::Once)?;
+                if let Some(span) = span {
+                    journalled.get_or_insert(span.clone()).end = span.end;
+                }
+                dispatched.pause(self.router.fanout()).await;
+            }
+        }
+        if let Some(span) = journalled {
+            self.router.0.store.sync_journal(span).await?;
+        }
+        Ok(results)
+    }
+}

@@ -1,0 +1,266 @@
+//! Running buses.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use shiwake_config::{BusKind, Cause, Problems, Rule};
+use shiwake_fanout::{Dispatched, Fanout, Route, Shipment};
+use shiwake_runtime::{LiveRuleSet, RuleErrorKind, RuleSet};
+use tokio::runtime::Handle;
+
+use crate::slots::Slots;
+use crate::store::Store;
+use crate::{DeadLetters, Error, Filter, Result};
+
+/// How long attempts in flight may go on once the router is closing.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// The enabled rules of a bus, each with its targets.
+pub type Rules = RuleSet<Arc<Route>>;
+
+/// Buses, their rules and the deliveries in progress. It is cheap to clone.
+///
+/// Start one with [`on_disk`](Self::on_disk) or [`in_memory`](Self::in_memory), and end it with
+/// [`close`](Self::close). One that is only dropped loses nothing, but may deliver some events again.
+#[derive(Clone)]
+pub struct Router(pub(crate) Arc<Inner>);
+
+/// Whether events could be had again after a crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// They could not, so they are journalled.
+    Once,
+    /// They could, as from a file. Only deliveries that must wait are stored.
+    Repeatable,
+}
+
+pub(crate) struct Identity {
+    pub(crate) account: String,
+    pub(crate) region: String,
+    pub(crate) allow_aws_sources: bool,
+}
+
+pub(crate) struct Inner {
+    pub(crate) identity: Identity,
+    pub(crate) rules: shiwake_runtime::Builder,
+    pub(crate) max_data: u64,
+    pub(crate) buses: RwLock<BTreeMap<Arc<str>, LiveRuleSet<Arc<Route>>>>,
+    /// Keeps a rule's pattern and its route from coming from two changes.
+    pub(crate) changing: Mutex<()>,
+    pub(crate) slots: Slots,
+    pub(crate) fanout: Fanout,
+    pub(crate) store: Store,
+    /// Read-locked during a submit, so that closing comes before or after all of it.
+    pub(crate) is_closed: RwLock<bool>,
+    pub(crate) checkpoint: tokio::sync::Mutex<()>,
+    pub(crate) runtime: Handle,
+}
+
+impl Router {
+    /// The destinations, with their counts and health.
+    pub fn fanout(&self) -> &Fanout {
+        &self.0.fanout
+    }
+
+    /// The local dead-letter store.
+    pub fn dead_letters(&self) -> &DeadLetters {
+        &self.0.store.dead_letters
+    }
+
+    /// The names of the buses.
+    pub fn buses(&self) -> Vec<Arc<str>> {
+        self.0.buses.read().keys().cloned().collect()
+    }
+
+    /// The enabled rules of a bus as they are now, for callers that match by themselves and then
+    /// [`submit`](Self::submit).
+    ///
+    /// # Errors
+    ///
+    /// If there is no such bus.
+    pub fn rules(&self, bus: &str) -> Result<Rules> {
+        Ok(self.0.bus(bus)?.snapshot())
+    }
+
+    /// Adds a bus, unless it exists.
+    ///
+    /// # Errors
+    ///
+    /// If no bus can have this name.
+    pub fn add_bus(&self, name: &str) -> Result<()> {
+        BusKind::of(name).ok_or_else(|| Error::Bus(Cause::BusName(name.into())))?;
+        self.0.buses.write().entry(name.into()).or_insert_with(|| Inner::no_rules(&self.0.rules));
+        Ok(())
+    }
+
+    /// Adds or replaces a rule, from the next event on. Pending deliveries follow their targets' ids,
+    /// and go on if the rule is disabled. Rules are not stored.
+    ///
+    /// # Errors
+    ///
+    /// If the rule is wrong or its bus does not exist. Nothing changes then.
+    pub fn put_rule(&self, rule: &Rule) -> Result<()> {
+        let bus = self.0.bus(rule.bus())?;
+        let mut problems = rule.check();
+        let route = self.0.route(rule, &mut problems);
+        if let Err(refused) = self.0.rules.compile([(&rule.name, &rule.pattern)]) {
+            for error in refused.errors() {
+                if let RuleErrorKind::Pattern(cause) = error.kind() {
+                    problems.push(rule.problem(Cause::Pattern(cause.clone())));
+                }
+            }
+        }
+        if !problems.is_empty() {
+            return Err(Problems(problems).into());
+        }
+        let _changing = self.0.changing.lock();
+        self.0.fanout.put_route(Arc::clone(&route));
+        if rule.enabled {
+            bus.put(&rule.name, &rule.pattern, route).expect("the pattern has just compiled");
+        } else {
+            bus.remove(&rule.name);
+        }
+        Ok(())
+    }
+
+    /// Removes a rule, and returns whether there was one. Its backlog becomes dead letters.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such bus.
+    pub fn remove_rule(&self, bus: &str, name: &str) -> Result<bool> {
+        let _changing = self.0.changing.lock();
+        self.0.bus(bus)?.remove(name);
+        Ok(self.0.fanout.remove_route(bus, name).is_some())
+    }
+
+    /// Whether [`submit`](Self::submit) would take events now.
+    ///
+    /// # Errors
+    ///
+    /// If stored data has reached its bound, or the store has just failed.
+    pub fn check_room(&self) -> Result<()> {
+        self.0.check_room()
+    }
+
+    /// Starts the deliveries of events that the caller has matched. What is journalled here outlasts
+    /// the process at once, and a power cut within a second.
+    ///
+    /// It does not look at the bound on stored data: call [`check_room`](Self::check_room) first.
+    ///
+    /// # Errors
+    ///
+    /// If the journal cannot be written, or the router is closed.
+    pub fn submit(&self, shipment: Shipment, source: Source) -> Result<Dispatched> {
+        Ok(self.0.dispatch(shipment, source)?.0)
+    }
+
+    /// Starts anew on the selected dead letters, and returns how many there are.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails. No letter is lost then.
+    pub async fn redrive(&self, filter: &Filter) -> Result<u64> {
+        let _only_one = self.0.checkpoint.lock().await;
+        let (router, filter) = (Arc::clone(&self.0), filter.clone());
+        let redrive = tokio::task::spawn_blocking(move || {
+            let count = router.store.dead_letters.redrive(&filter)?;
+            router.take_redriven().map(|()| count)
+        });
+        Ok(redrive.await.map_err(io::Error::from)??)
+    }
+
+    /// Waits until every accepted event has been delivered or dead-lettered.
+    pub async fn drain(&self) {
+        self.0.fanout.idle().await;
+    }
+
+    /// Stops, and gives up the data folder. Attempts in flight get five seconds, and what is
+    /// undelivered is kept for the next start.
+    ///
+    /// # Errors
+    ///
+    /// If that could not all be stored. What was journalled is still there.
+    pub async fn close(&self) -> Result<()> {
+        if std::mem::replace(&mut *self.0.is_closed.write(), true) {
+            return Ok(());
+        }
+        let stopped = self.0.fanout.stop(GRACE).await;
+        let _only_one = self.0.checkpoint.lock().await;
+        let synced = self.0.checkpoint().await;
+        self.0.store.close();
+        Ok(stopped.and(synced)?)
+    }
+}
+
+impl Inner {
+    pub(crate) fn no_rules(builder: &shiwake_runtime::Builder) -> LiveRuleSet<Arc<Route>> {
+        let none: [(&str, &str, Arc<Route>); 0] = [];
+        LiveRuleSet::new(builder.compile_with_values(none).expect("no rule, so no fault"))
+    }
+
+    pub(crate) fn bus(&self, name: &str) -> Result<LiveRuleSet<Arc<Route>>> {
+        self.buses.read().get(name).cloned().ok_or_else(|| Error::Bus(self.unknown_bus(name)))
+    }
+
+    pub(crate) fn unknown_bus(&self, name: &str) -> Cause {
+        let known = self.buses.read().keys().map(ToString::to_string).collect();
+        Cause::UnknownBus { name: name.into(), known }
+    }
+
+    fn check_room(&self) -> Result<()> {
+        self.fanout.check_storage()?;
+        if self.store.bytes() < self.max_data {
+            return Ok(());
+        }
+        Err(Error::Full { limit: self.max_data, largest: self.store.largest(&self.fanout) })
+    }
+
+    /// Also returns the part of the journal that holds the shipment.
+    pub(crate) fn submit(
+        &self,
+        shipment: Shipment,
+        source: Source,
+    ) -> Result<(Dispatched, Option<Range<u64>>)> {
+        if !shipment.is_empty() {
+            self.check_room()?;
+        }
+        self.dispatch(shipment, source)
+    }
+
+    fn dispatch(
+        &self,
+        shipment: Shipment,
+        source: Source,
+    ) -> Result<(Dispatched, Option<Range<u64>>)> {
+        let is_closed = self.is_closed.read();
+        if *is_closed {
+            return Err(Error::Closed);
+        }
+        Ok(self.journal_and_dispatch(shipment, source)?)
+    }
+
+    /// For what was accepted before, which goes on while the router is full or closing.
+    pub(crate) fn journal_and_dispatch(
+        &self,
+        shipment: Shipment,
+        source: Source,
+    ) -> io::Result<(Dispatched, Option<Range<u64>>)> {
+        let is_journalled = source == Source::Once && !shipment.is_empty();
+        let entry = if is_journalled { self.store.journal(&shipment)? } else { None };
+        let (receipt, span) = entry.unzip();
+        Ok((self.fanout.dispatch(shipment, receipt), span))
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        // Its tasks would keep the data folder locked for as long as they had retries to make.
+        let fanout = self.fanout.clone();
+        self.runtime.spawn(async move { fanout.stop(Duration::ZERO).await });
+    }
+}
