@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::Subcommand;
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp};
 use shiwake_bus::Router;
 
 use super::{EventArgs, RuleArgs};
@@ -96,7 +96,8 @@ pub(crate) struct RedriveArgs {
 }
 
 fn time_or_age(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = |span: Span| Zoned::new(Timestamp::now(), TimeZone::UTC).checked_sub(span.abs());
+    let ago =
+        |span: Span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span.abs());
     let time = text.parse().or_else(|_| text.parse().and_then(ago).map(|time| time.timestamp()));
     time.map_err(|_| "expected a time such as 2027-01-05T09:00:00Z, or an age such as 90m or 2d")
 }
