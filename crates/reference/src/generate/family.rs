@@ -22,6 +22,8 @@ pub enum Family {
     DeepArrays,
     /// Nested records with optional members, and patterns that name most of them.
     Records,
+    /// Every operator on two optional members of one array's elements.
+    Columns,
     /// Lists of up to 120 matchers.
     LongLists,
     /// Hundreds of distinct paths.
@@ -38,7 +40,7 @@ impl Family {
     /// Every family, with a pile for each operator.
     pub fn all() -> Vec<Self> {
         use Family::*;
-        let arrays = [Arrays, Ambiguous, LongArrays, LongAmbiguous, DeepArrays, Records];
+        let arrays = [Arrays, Ambiguous, LongArrays, LongAmbiguous, DeepArrays, Records, Columns];
         let others = [Mixed, OddKeys, LongLists, ManyPaths, WideDetail, LargeEvents];
         [&arrays[..], &others, &Operator::ALL.map(Pile)].concat()
     }
@@ -118,6 +120,15 @@ impl Family {
                 values: Values::Below(3),
                 conditions: 7,
                 ..arrays
+            },
+            Self::Columns => Shape {
+                root_keys: Some(keys("r")),
+                keys: keys("a b"),
+                members: (1, 3),
+                elements: (2, 6),
+                depth: 2,
+                conditions: 2,
+                ..mixed
             },
             Self::WideDetail => Shape {
                 root_keys: Some(keys("detail detail detail detail.k0")),

@@ -10,14 +10,17 @@ use crate::event::{FieldId, ScopeId};
 impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     pub(super) fn holds_together(&mut self, alternative: AlternativeId) -> bool {
-        let (mut count, mut any_may_be_absent) = (0, false);
+        let (mut count, mut any_allows_absence, mut any_may_be_absent) = (0, false, false);
         for condition in self.automaton.alternative(alternative) {
             if let Some(field) = self.scoped_field(condition) {
                 count += 1;
+                any_allows_absence |= condition.allows_absence;
                 any_may_be_absent |= self.may_be_absent(condition, field);
             }
         }
-        if !any_may_be_absent && (count < 2 || self.first_picks_agree(alternative)) {
+        // The walk passes a condition that allows absence without testing its leaves.
+        let is_settled = count < 2 && !any_allows_absence;
+        if !any_may_be_absent && (is_settled || self.first_picks_agree(alternative)) {
             return true;
         }
         let outcome = if count <= Search::<1>::CAPACITY {

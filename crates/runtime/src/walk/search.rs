@@ -112,17 +112,36 @@ struct Node<const WORDS: usize> {
     element: Item,
     /// From the leaves that lie in no deeper scope.
     own: Way<WORDS>,
-    /// The conditions that the nodes before it meet, and those that it and the later ones meet.
-    met_before: Set<WORDS>,
-    met_from: Set<WORDS>,
+    /// The conditions that its descendants meet.
+    met_below: Set<WORDS>,
+    /// Those that its parent's later arrays meet.
+    met_later: Set<WORDS>,
+    /// Those that can be met outside its array if it is picked.
+    met_outside: Set<WORDS>,
+    /// In a pass over its children: their current array, what the arrays before that one meet, and
+    /// what the children so far meet.
+    pass: (Item, Set<WORDS>, Set<WORDS>),
+}
+
+impl<const WORDS: usize> Node<WORDS> {
+    const NEW_PASS: (Item, Set<WORDS>, Set<WORDS>) = (Item::ROOT, Set::EMPTY, Set::EMPTY);
+
+    /// Passes a child. Returns what the children so far meet in other arrays than its own.
+    fn pass_child(&mut self, child: &Self, array: Item) -> Set<WORDS> {
+        let (current, others, all) = &mut self.pass;
+        if *current != array {
+            (*current, *others) = (array, *all);
+        }
+        *all = *all | child.own.met | child.met_below;
+        *others
+    }
 }
 
 /// A node whose ways are known.
 #[derive(Clone, Debug)]
 struct Solved<const WORDS: usize> {
     scope: ScopeId,
-    /// It and its descendants.
-    nodes: Range<usize>,
+    node: usize,
     ways: Range<usize>,
     /// What is present if nothing in it is ruled out.
     present: Set<WORDS>,
@@ -180,8 +199,10 @@ impl<const WORDS: usize> Search<WORDS> {
                 scope: id,
                 element: reader.scope(id).element.start,
                 own: Way::default(),
-                met_before: Set::EMPTY,
-                met_from: Set::EMPTY,
+                met_below: Set::EMPTY,
+                met_later: Set::EMPTY,
+                met_outside: Set::EMPTY,
+                pass: Node::NEW_PASS,
             });
             id = reader.scope(id).parent;
         }
@@ -190,14 +211,23 @@ impl<const WORDS: usize> Search<WORDS> {
 
     pub(super) fn succeeds(&mut self, reader: &Reader<'_, impl Simd>) -> Result<bool, TooManyWays> {
         self.nodes.sort_unstable_by_key(|node| node.element);
-        let mut met = Set::EMPTY;
-        for node in &mut self.nodes {
-            (node.met_before, met) = (met, met | node.own.met);
+        for (index, node) in self.nodes.iter().enumerate() {
+            self.node_of[node.scope.index()] = index;
         }
-        met = Set::EMPTY;
-        for node in self.nodes.iter_mut().rev() {
-            met = met | node.own.met;
-            node.met_from = met;
+        for index in (1..self.nodes.len()).rev() {
+            let (node, scope) = (self.nodes[index], reader.scope(self.nodes[index].scope));
+            let parent = &mut self.nodes[self.node_of[scope.parent.index()]];
+            let met_later = parent.pass_child(&node, scope.array.start);
+            parent.met_below = parent.pass.2;
+            self.nodes[index].met_later = met_later;
+        }
+        self.nodes.iter_mut().for_each(|node| node.pass = Node::NEW_PASS);
+        for index in 1..self.nodes.len() {
+            let (node, scope) = (self.nodes[index], reader.scope(self.nodes[index].scope));
+            let parent = &mut self.nodes[self.node_of[scope.parent.index()]];
+            let met_earlier = parent.pass_child(&node, scope.array.start);
+            self.nodes[index].met_outside =
+                parent.met_outside | parent.own.met | met_earlier | node.met_later;
         }
         for index in (0..self.nodes.len()).rev() {
             self.solve(reader, index)?;
@@ -208,10 +238,10 @@ impl<const WORDS: usize> Search<WORDS> {
 
     /// Works out a node's ways from those of its children, which it takes off `solved`.
     fn solve(&mut self, reader: &Reader<'_, impl Simd>, index: usize) -> Result<(), TooManyWays> {
-        let Node { scope, own, .. } = self.nodes[index];
-        let (mut nodes, mut present) = (index..index + 1, own.present);
+        let Node { scope, own, met_below, met_outside, .. } = self.nodes[index];
+        let mut present = own.present;
         self.of_node.clear();
-        if self.can_complete(&nodes)(&own) {
+        if self.can_complete(met_outside | met_below)(&own) {
             self.of_node.push(own);
         }
         while let Some(child) = self.solved.last().map(|child| reader.scope(child.scope))
@@ -219,10 +249,10 @@ impl<const WORDS: usize> Search<WORDS> {
         {
             let in_array = |other: &&Solved<WORDS>| reader.scope(other.scope).array == child.array;
             let first = self.solved.len() - self.solved.iter().rev().take_while(in_array).count();
-            nodes.end = self.solved[first].nodes.end;
+            let met_later = self.nodes[self.solved[first].node].met_later;
             present = present | self.solve_array(first)?;
 
-            let can_complete = self.can_complete(&nodes);
+            let can_complete = self.can_complete(met_outside | met_later);
             self.combined.clear();
             for way in &self.of_node {
                 for both in self.of_array.iter().filter_map(|other| way.and(other)) {
@@ -233,7 +263,7 @@ impl<const WORDS: usize> Search<WORDS> {
         }
         let ways = self.solved_ways.len()..self.solved_ways.len() + self.of_node.len();
         self.solved_ways.extend_from_slice(&self.of_node);
-        self.solved.push(Solved { scope, nodes, ways, present });
+        self.solved.push(Solved { scope, node: index, ways, present });
         Ok(())
     }
 
@@ -241,10 +271,9 @@ impl<const WORDS: usize> Search<WORDS> {
     /// Returns what is present in them.
     fn solve_array(&mut self, first: usize) -> Result<Set<WORDS>, TooManyWays> {
         let elements = &self.solved[first..];
-        let nodes = elements[elements.len() - 1].nodes.start..elements[0].nodes.end;
         let present = elements.iter().fold(Set::EMPTY, |all, element| all | element.present);
         let first_way = elements[0].ways.start;
-        let can_complete = self.can_complete(&nodes);
+        let can_complete = self.can_complete(self.nodes[elements[0].node].met_outside);
 
         let ways = &mut self.of_array;
         ways.clear();
@@ -266,10 +295,9 @@ impl<const WORDS: usize> Search<WORDS> {
         Ok(present)
     }
 
-    /// Tells whether the nodes outside `nodes` meet all that a way through `nodes` still needs.
-    fn can_complete(&self, nodes: &Range<usize>) -> impl Fn(&Way<WORDS>) -> bool + use<WORDS> {
-        let after = self.nodes.get(nodes.end).map_or(Set::EMPTY, |node| node.met_from);
-        let (wanted, elsewhere) = (self.wanted, self.nodes[nodes.start].met_before | after);
+    /// Tells whether what can be met `elsewhere` is all that a way still needs.
+    fn can_complete(&self, elsewhere: Set<WORDS>) -> impl Fn(&Way<WORDS>) -> bool + use<WORDS> {
+        let wanted = self.wanted;
         move |way| (wanted | way.present).within(way.met | elsewhere)
     }
 }

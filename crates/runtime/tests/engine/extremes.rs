@@ -109,9 +109,41 @@ fn an_object_with_thousands_of_keys() {
     assert_eq!(check(&Vec::from_iter(patterns), &[format!(r#"{{"d":{{{members}}}}}"#)]), 50);
 }
 
+#[test]
+fn a_near_miss_is_not_an_absence() {
+    // Each index leads to the rule by a part of its matcher, which then rejects the leaf.
+    let matchers = |n| {
+        [
+            format!(r#"{{"wildcard":"*<{n}>*x"}}"#),
+            format!(r#"{{"equals-ignore-case":"ß{n}"}}"#),
+            format!(r#"{{"anything-but":["z","<{n}>","ss{n}"]}}"#),
+            format!(r#"{{"numeric":[">",{n},"<",{}]}}"#, n + 30),
+        ]
+    };
+    let events = [r#""<1>""#, r#""ss1""#, "1", "33"];
+    let events = events.map(|leaf| format!(r#"{{"r":[{{"s":{leaf}}},{{"s":"z"}}]}}"#));
+    for kind in 0..4 {
+        let pattern = |n| format!(r#"{{"r":{{"s":[{},{{"exists":false}}]}}}}"#, matchers(n)[kind]);
+        check(&Vec::from_iter((0..200).map(pattern)), &events);
+    }
+}
+
 /// A pattern that wants `count` members under `path`.
 fn wants_all(path: &str, count: usize) -> String {
     format!(r#"{{"{path}":{{{}}}}}"#, joined(0..count, |n| format!(r#""k{n}":[1]"#)))
+}
+
+#[test]
+fn a_search_without_repeated_keys_is_never_too_ambiguous() {
+    // Each inner element has a different half of the members, and a later one has them all.
+    const COUNT: usize = 14;
+    let element = |bits: u32| {
+        let present = (0..COUNT).filter(|n| bits >> n & 1 != 0);
+        format!("{{{}}}", joined(present, |n| format!(r#""k{n}":1"#)))
+    };
+    let halves = joined((0..1 << COUNT).filter(|bits: &u32| bits.count_ones() == 7), element);
+    let event = format!(r#"{{"r":[{{"s":[{halves}]}},{{"s":[{}]}}]}}"#, element(u32::MAX));
+    assert_eq!(check(&[wants_all("r.s", COUNT)], &[event]), 1);
 }
 
 #[test]
