@@ -92,7 +92,7 @@ pub(super) fn run(options: &Options) -> Result<Table> {
     Ok(table)
 }
 
-fn build_binary() -> Result<PathBuf> {
+pub(super) fn build_binary() -> Result<PathBuf> {
     eprintln!("building shiwake");
     let manifest = target_folder().with_file_name("Cargo.toml");
     let build =
@@ -100,7 +100,7 @@ fn build_binary() -> Result<PathBuf> {
     Ok(build.release().run()?.path().to_owned())
 }
 
-fn write_copies(path: &Path, text: &[u8], copies: usize) -> Result<()> {
+pub(super) fn write_copies(path: &Path, text: &[u8], copies: usize) -> Result<()> {
     let write = || {
         let mut file = File::create(path)?;
         (0..copies).try_for_each(|_| file.write_all(text))?;

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod command;
+mod delivery;
 mod levels;
 mod live;
 mod peers;
@@ -42,6 +43,18 @@ pub(crate) enum Section {
     Live,
     /// Any match, the first match, and reading a field
     Queries,
+    /// `shiwake route` to files, beside plain reads and writes
+    Route,
+    /// Durable publishing, beside plain writes and syncs
+    Publish,
+    /// Delivery within a program, beside matching alone
+    Embedded,
+    /// `shiwake route` to an HTTP server, beside wrk
+    Http,
+    /// One target down for a million events
+    Outage,
+    /// Memory for 100,000 rules with five targets each
+    Slots,
 }
 
 impl Section {
@@ -58,6 +71,12 @@ impl Section {
             Self::Threads => threads::run(options),
             Self::Command => command::run(options),
             Self::Queries => queries::run(options),
+            Self::Route => delivery::files::run(options),
+            Self::Publish => delivery::publish::run(options),
+            Self::Embedded => delivery::embedded::run(options),
+            Self::Http => delivery::http::run(options),
+            Self::Outage => delivery::outage::run(options),
+            Self::Slots => delivery::slots::run(options),
         };
         Ok(vec![table?])
     }
