@@ -157,7 +157,9 @@ impl Envelopes {
         time: Timestamp,
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
-        write!(out, r#"{{"version":"0","id":"{id}","detail-type":"#)?;
+        out.write_all(br#"{"version":"0","id":""#)?;
+        out.write_all(&id.to_ascii())?;
+        out.write_all(br#"","detail-type":"#)?;
         serde_json::to_writer(&mut *out, &entry.detail_type)?;
         out.write_all(br#","source":"#)?;
         serde_json::to_writer(&mut *out, &entry.source)?;

@@ -8,7 +8,8 @@ use shiwake_runtime::{EventError, LiveMatcher};
 
 use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router, Source};
 
-/// A call's events are journalled and dispatched in pieces of this size, and synced once.
+/// A call's events are journalled and dispatched in pieces of this size, so that the disk works on
+/// one while the next is matched.
 const SHIPMENT_BYTES: usize = 256 << 10;
 
 /// Puts events on one bus. It owns a matcher and buffers, so keep one for each task.
@@ -123,6 +124,9 @@ impl Publisher {
                     self.router.0.submit(self.shipment.take(), Source::Once)?;
                 if let Some(span) = span {
                     journalled.get_or_insert(span.clone()).end = span.end;
+                    if results.len() < inputs.len() {
+                        self.router.0.store.disk().inspect(|disk| disk.start_journal_sync());
+                    }
                 }
                 dispatched.pause(self.router.fanout()).await;
             }

@@ -25,6 +25,7 @@ use tokio::time::Instant;
 use crate::clock::between;
 use crate::fanout::Shared;
 use crate::health::Health;
+use crate::patience::Patience;
 use crate::queue::{Parcels, Queue};
 use crate::record::Record;
 use crate::shipment::{Item, Parcel};
@@ -62,6 +63,7 @@ pub struct Destination {
     pub(crate) drained: Notify,
     /// A lane has been stocked, or the queue has room again.
     pub(crate) wake_feeder: Notify,
+    pub(crate) patience: Patience,
     pub(crate) needs_sync: AtomicBool,
     pub(crate) counters: Counters,
 }
@@ -113,6 +115,7 @@ impl Destination {
             health: Mutex::default(),
             drained: Notify::new(),
             wake_feeder: Notify::new(),
+            patience: Patience::new(),
             needs_sync: AtomicBool::new(false),
             counters: Counters::default(),
         }
@@ -144,6 +147,7 @@ impl Destination {
     /// Takes fresh deliveries into memory, or else into the overflow lane. If that cannot be
     /// written they stay in memory, and the fault is noted so that intake stops.
     pub(crate) fn accept(self: &Arc<Self>, parcel: Parcel, now: Instant, shared: &Arc<Shared>) {
+        self.patience.earn(parcel.weight());
         let _intake = self.intake.lock();
         let mut queue = self.queue.lock();
         let is_full = queue.overflowing || queue.fresh_weight() >= 2 * shared.queue_bytes();

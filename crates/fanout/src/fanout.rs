@@ -24,9 +24,6 @@ const QUEUE_BYTES: usize = 4 << 20;
 /// With many destinations, each gets a share of this instead, down to the least.
 const ALL_QUEUES_BYTES: usize = 64 << 20;
 const LEAST_QUEUE_BYTES: usize = 1 << 20;
-/// A destination that cannot clear half its queue in this time is not waited for, and overflows.
-/// One that can is about as fast as the disk.
-const PATIENCE: Duration = Duration::from_millis(100);
 /// How long a queued delivery may keep the journal from being trimmed.
 const LONGEST_IN_MEMORY: Duration = Duration::from_secs(5);
 /// How long intake stays closed after the store has failed.
@@ -306,15 +303,23 @@ impl Dispatched {
         self.behind.is_empty()
     }
 
-    /// Lets fast destinations catch up, which is cheaper than the backlog. It waits 100 ms at most;
-    /// a destination that needs longer overflows, and is not waited for until it has caught up.
+    /// Lets fast destinations catch up, which is cheaper than the backlog. It waits 100 ms at most
+    /// for each. One that keeps publishers waiting overflows, and is not waited for until it has
+    /// caught up.
     pub async fn pause(self, fanout: &Fanout) {
-        let deadline = Instant::now() + PATIENCE;
         for destination in self.behind {
             let drained = destination.drained.notified();
-            if destination.is_worth_waiting_for(self.bytes / 2)
-                && tokio::time::timeout_at(deadline, drained).await.is_err()
-            {
+            if !destination.is_worth_waiting_for(self.bytes / 2) {
+                continue;
+            }
+            let start = Instant::now();
+            let timed_out =
+                tokio::time::timeout(destination.patience.left(), drained).await.is_err();
+            // The only destination holds up no other.
+            if fanout.0.destinations.lock().by_hash.len() > 1 {
+                destination.patience.spend(start.elapsed());
+            }
+            if timed_out {
                 destination.spill_older_than(Duration::ZERO, &fanout.0);
             }
         }

@@ -1,7 +1,7 @@
 //! Deliveries as bytes, for the journal and the backlog. Numbers are little-endian.
 //!
 //! ```text
-//! record    version u8, written i64, due i64, size of the list u64, list, the events' text
+//! record    version u8, written i64, due i64, size of the list u64, list, the events' text as in a shipment
 //! list      any number of: NEW_EVENT or NEW_FORWARDED_EVENT, id u128, arrival i64, size u32
 //!                          NEW_RULE, bus, rule
 //!                          DELIVERY, attempts u16, target         (of the last event and rule)
@@ -16,6 +16,7 @@ use std::ptr;
 use bytes::{Buf, BufMut, Bytes};
 use jiff::Timestamp;
 
+use crate::pieces::{add_piece, with_next_byte};
 use crate::shipment::{Entry, Item};
 use crate::{EventId, Route, Shipment, SlotName};
 
@@ -58,7 +59,9 @@ impl<'a> Record<'a> {
         let (mut last_event, mut last_route) = (None::<&[u8]>, None::<&Route>);
         for Item { event, buffer, route, slot, attempts } in items {
             if !last_event.replace(event.bytes).is_some_and(|last| ptr::eq(last, event.bytes)) {
-                add_text(&mut text, event.bytes, buffer);
+                let stored =
+                    with_next_byte(event.bytes, buffer).expect("each event has a byte after it");
+                add_piece(&mut text, stored, buffer);
                 list.put_u8(if event.forwarded { NEW_FORWARDED_EVENT } else { NEW_EVENT });
                 list.put_u128_le(event.id.0);
                 list.put_i64_le(event.arrival.as_millisecond());
@@ -81,19 +84,6 @@ impl<'a> Record<'a> {
     /// The record's bytes, in order.
     pub fn pieces(&self) -> Vec<IoSlice<'_>> {
         [&self.list[..]].into_iter().chain(self.text.iter().copied()).map(IoSlice::new).collect()
-    }
-}
-
-/// Joins `event` to the last piece if it follows that in `buffer`: few large pieces write faster.
-fn add_text<'a>(pieces: &mut Vec<&'a [u8]>, event: &'a [u8], buffer: &'a [u8]) {
-    let offset = |part: &[u8]| part.as_ptr().addr().checked_sub(buffer.as_ptr().addr());
-    if let Some(last) = pieces.last_mut()
-        && last.as_ptr_range().end == event.as_ptr()
-        && let Some(start) = offset(last)
-    {
-        *last = &buffer[start..start + last.len() + event.len()];
-    } else {
-        pieces.push(event);
     }
 }
 
@@ -130,7 +120,7 @@ pub(crate) fn decode(record: &Bytes) -> Option<Decoded<'_>> {
                 let id = EventId(list.try_get_u128_le().ok()?);
                 let arrival = get_time(&mut list)?;
                 let text = end..end + list.try_get_u32_le().ok()? as usize;
-                end = text.end;
+                end = text.end + 1;
                 events.push(Entry { text, id, arrival, forwarded: tag == NEW_FORWARDED_EVENT });
             }
             NEW_RULE => (slot.bus, slot.rule) = (get_name(&mut list)?, get_name(&mut list)?),

@@ -1,13 +1,16 @@
 //! Events in bulk: the unit that is journalled, queued and accounted for.
 //!
 //! ```text
-//! Shipment   text       {"a":1}{"a":2}{"a":3}         each event once, however many slots take it
+//! Shipment   text       {"a":1}⏎{"a":2}⏎               each event once, however many slots take it
 //!            deliveries (event, route, slot, attempts)…
 //! Cargo      a dispatched shipment: shared, with its deliveries grouped by destination
 //! Parcel     a range of a cargo's deliveries, in one destination's queue
 //! ```
 //!
 //! So allocations, locks and wake-ups are paid for each shipment and destination, not for each event.
+//!
+//! An event on one line is followed by a newline, and any other by a zero. That is found out once,
+//! while the event is in the cache, and lets a file target write lines straight from here.
 
 use std::mem;
 use std::ops::Range;
@@ -16,6 +19,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use jiff::Timestamp;
+use memchr::memchr2;
 
 use crate::{Destination, Event, EventId, Message, Receipt, Route, Slot};
 
@@ -73,6 +77,7 @@ impl Shipment {
     fn copy(&mut self, Event { bytes, id, arrival, forwarded }: Event<'_>) {
         let text = self.text.len()..self.text.len() + bytes.len();
         self.text.extend_from_slice(bytes);
+        self.text.push(if memchr2(b'\n', b'\r', bytes).is_none() { b'\n' } else { 0 });
         self.manifest.events.push(Entry { text, id, arrival, forwarded });
     }
 

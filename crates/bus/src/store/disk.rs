@@ -27,7 +27,7 @@ pub(crate) struct Disk {
     state: Mutex<State>,
     bytes: AtomicU64,
     /// Publishers queue here, and most find that the sync before theirs has covered them.
-    turn_to_sync: tokio::sync::Mutex<()>,
+    turn_to_sync: Arc<tokio::sync::Mutex<()>>,
 }
 
 enum State {
@@ -49,7 +49,7 @@ impl Disk {
             journal: Lane { destination: EventIds::random().nth(0).0, level: 0 },
             state: Mutex::new(State::Unmade),
             bytes: AtomicU64::new(0),
-            turn_to_sync: tokio::sync::Mutex::default(),
+            turn_to_sync: Arc::default(),
         }
     }
 
@@ -139,6 +139,15 @@ impl Disk {
         self.change(self.journal, |log| {
             log.append(&head, record).map(|span| (log.skip_to_end(), span))
         })
+    }
+
+    /// Begins a sync unless one is under way. If it fails, `sync_journal` says so.
+    pub(crate) fn start_journal_sync(&self) {
+        if let Ok(turn) = Arc::clone(&self.turn_to_sync).try_lock_owned()
+            && let Ok(journal) = self.lane(self.journal)
+        {
+            tokio::task::spawn_blocking(move || drop((journal.sync(), turn)));
+        }
     }
 
     pub(super) async fn sync_journal(&self, span: Range<u64>) -> io::Result<()> {

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use shiwake_fanout::Receipt;
+use shiwake_fanout::{Receipt, write_pieces};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::folder::{absent_if_missing, make_folder, private, sync_file, sync_folder};
@@ -83,6 +83,10 @@ impl Log {
             }
         }
         segments.sort_unstable_by_key(|segment| segment.start);
+        for next in 1..segments.len() {
+            // A failed write may have left bytes past where the next segment took over.
+            segments[next - 1].end = segments[next - 1].end.min(segments[next].start);
+        }
         // With no readable cursor, all that is there is delivered again.
         let cursor = fs::read(folder.join("cursor")).ok().and_then(|bytes| {
             let ([position, sum], []) = bytes.as_chunks::<8>() else { return None };
@@ -122,9 +126,12 @@ impl Log {
             make_folder(&self.folder)?;
         }
         let path = self.path(start);
-        let mut file = private().append(true).create(is_new).open(&path).at(&path)?;
-        let pieces = [&[IoSlice::new(head.as_flattened())], body].concat();
-        if let Err(error) = write_all(&mut file, pieces) {
+        let file = private().append(true).create(is_new).open(&path).at(&path)?;
+        if is_new && file.metadata().at(&path)?.len() > 0 {
+            file.set_len(0).at(&path)?;
+        }
+        let mut pieces = [&[IoSlice::new(head.as_flattened())], body].concat();
+        if let Err(error) = write_pieces(&file, &mut pieces) {
             // Half a record at the end of a closed segment is passed over, so this may fail too.
             self.is_open &= !is_new;
             self.is_open &= file.set_len(self.end - start).is_ok();
@@ -185,7 +192,9 @@ impl Log {
         while let Some((end, _)) = self.taken.pop_front_if(|(_, receipt)| receipt.is_settled()) {
             self.settled = end;
         }
-        (self.settled > self.forgotten).then_some(self.settled)
+        let has_spent_segment =
+            self.segments.front().is_some_and(|first| first.end <= self.settled);
+        (has_spent_segment || self.settled > self.forgotten).then_some(self.settled)
     }
 
     /// Deletes the segments that end by `position`, and notes it for the next run.
@@ -278,17 +287,4 @@ fn read_record(path: &std::path::Path, offset: u64, available: u64) -> io::Resul
     } else {
         Found::Damage(Some(HEAD_BYTES as u64 + size))
     })
-}
-
-fn write_all(file: &mut File, mut pieces: Vec<IoSlice<'_>>) -> io::Result<()> {
-    let mut rest = &mut pieces[..];
-    while !rest.is_empty() {
-        match file.write_vectored(rest) {
-            Ok(0) => return Err(ErrorKind::WriteZero.into()),
-            Ok(written) => IoSlice::advance_slices(&mut rest, written),
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }

@@ -63,7 +63,8 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
     let intake = Intake::new(&router, &bus, source, runtime.handle(), &is_stopping, console)?;
     thread::scope(|scope| {
         runtime.block_on(async {
-            if monitor.until_backlog_is_tried().await {
+            // A live source must not wait for the backlog.
+            if !are_files || monitor.until_backlog_is_tried().await {
                 let (has_read, mut all_read) = oneshot::channel::<()>();
                 scope.spawn(|| {
                     intake.run(&mut events);

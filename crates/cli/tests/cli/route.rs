@@ -152,6 +152,20 @@ fn a_large_input_arrives_whole_and_in_order() {
 }
 
 #[test]
+fn each_event_is_one_line_of_a_file_however_it_was_laid_out() {
+    let pad = "x".repeat(500);
+    let rules = r#"{"name":"all","all_events":true,"targets":[{"to":"file:out"}]}"#;
+    let sandbox = Sandbox::new().with("r", rules);
+    let (flat, tall) = (format!(r#"{{"a":"{pad}"}}"#), format!("{{\r\n  \"a\":\"{pad}\"\n}}"));
+    let sandbox =
+        sandbox.with("e.json", format!("[{flat},{tall},{flat}]")).with("f.json", flat.repeat(2));
+    for file in ["e.json", "f.json"] {
+        assert_eq!(sandbox.run(&format!("route -r r {file}")).status, 0);
+    }
+    assert_eq!(read(&sandbox, "out"), format!("{flat}\n").repeat(5));
+}
+
+#[test]
 fn a_dry_run_prints_each_delivery_and_makes_none() {
     let sandbox = Sandbox::new().with("r.yaml", RULES).with("stdin", "{\n \"n\": 1\n}");
     let expected = r#"{"event":1,"bus":"default","rule":"small","target":"copy","to":"file:out/small.jsonl","payload":{"n": 1}}

@@ -1,8 +1,7 @@
 //! A file or standard output as a target: one payload a line.
 
-use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,84 +10,72 @@ use memchr::memchr2;
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
+use crate::pieces::{add_piece, with_next_byte, write_pieces};
 use crate::{BatchLimits, ErrorCode, Failure, Message, Outcomes, Target};
 
-/// Small enough that the lines are still in the processor's cache when the system copies them.
-const BATCH_BYTES: usize = 256 << 10;
-
-thread_local! {
-    static LINES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
-}
+/// Below this, the system's work for each piece costs more than a copy.
+const SMALL_PIECE: usize = 256;
 
 /// Appends each payload to a file, on a line of its own.
+///
+/// A regular file is opened for each batch. So any number of them can be targets, and one that has
+/// been rotated or deleted is made anew.
 #[derive(Debug)]
 pub struct FileTarget {
     /// `None` is standard output.
     path: Option<PathBuf>,
-    open: Mutex<Option<Arc<Output>>>,
+    /// Unknown at first, and after a failure.
+    kind: Mutex<Option<Kind>>,
 }
 
-#[derive(Debug)]
-struct Output {
-    file: File,
+#[derive(Clone, Debug)]
+enum Kind {
+    Regular,
     /// A write to a pipe or terminal can block for any time, so it gets a thread of its own.
-    is_regular: bool,
+    Stream(Arc<File>),
 }
 
 impl FileTarget {
     /// The file and its folders are made for the first message.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), open: Mutex::default() }
+        Self { path: Some(path.into()), kind: Mutex::default() }
     }
 
     /// Writes to standard output.
     pub fn stdout() -> Self {
-        Self { path: None, open: Mutex::default() }
+        Self { path: None, kind: Mutex::default() }
     }
 
     async fn write(&self, batch: &[Message<'_>]) -> io::Result<()> {
-        let fill = |mut lines: Vec<u8>| {
-            for message in batch {
-                append_on_one_line(&mut lines, message.payload());
-                lines.push(b'\n');
-            }
-            lines
-        };
         let Some(path) = &self.path else {
-            let lines = fill(Vec::new());
+            let lines = gather(batch);
             return spawn_blocking(move || io::stdout().write_all(&lines)).await?;
         };
-        let known = self.open.lock().clone();
-        let output = match known {
-            Some(output) => output,
+        let known = self.kind.lock().take();
+        let kind = match known {
+            Some(kind) => kind,
             None => {
                 let path = path.clone();
-                let output = Arc::new(spawn_blocking(move || open(&path)).await??);
-                Arc::clone(self.open.lock().insert(output))
+                spawn_blocking(move || prepare(&path)).await??
             }
         };
-        if !output.is_regular {
-            let lines = fill(Vec::new());
-            return spawn_blocking(move || (&output.file).write_all(&lines)).await?;
+        match (kind.clone(), lines_in_place(batch)) {
+            (Kind::Regular, Some(mut pieces)) => write_pieces(open(path)?, &mut pieces)?,
+            (Kind::Regular, None) => open(path)?.write_all(&gather(batch))?,
+            (Kind::Stream(stream), _) => {
+                let lines = gather(batch);
+                spawn_blocking(move || (&*stream).write_all(&lines)).await??;
+            }
         }
-        let mut lines = fill(LINES.take());
-        let written = (&output.file).write_all(&lines);
-        if written.is_err() {
-            // Opening it again ends a line that was cut short. What went before must still be synced.
-            drop(output.file.sync_data());
-            *self.open.lock() = None;
-        }
-        lines.clear();
-        lines.shrink_to(2 * BATCH_BYTES);
-        LINES.set(lines);
-        written
+        *self.kind.lock() = Some(kind);
+        Ok(())
     }
 }
 
 #[async_trait]
 impl Target for FileTarget {
     fn limits(&self) -> BatchLimits {
-        BatchLimits { bytes: BATCH_BYTES, ..BatchLimits::default() }
+        BatchLimits::default()
     }
 
     async fn send(&self, batch: &[Message<'_>]) -> Outcomes {
@@ -96,24 +83,54 @@ impl Target for FileTarget {
     }
 
     async fn sync(&self) -> io::Result<()> {
-        let Some(output) = self.open.lock().clone().filter(|output| output.is_regular) else {
-            return Ok(());
-        };
-        spawn_blocking(move || output.file.sync_data()).await?
+        let Some(path) = self.path.clone().filter(|path| path.is_file()) else { return Ok(()) };
+        spawn_blocking(move || open(&path)?.sync_data()).await?
     }
 }
 
-fn open(path: &Path) -> io::Result<Output> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
+fn gather(batch: &[Message<'_>]) -> Vec<u8> {
+    let mut lines =
+        Vec::with_capacity(batch.iter().map(|message| message.payload().len() + 1).sum());
+    for message in batch {
+        append_on_one_line(&mut lines, message.payload());
+        lines.push(b'\n');
     }
-    let mut file = File::options().append(true).create(true).open(path)?;
-    let metadata = file.metadata()?;
-    if metadata.is_file() && metadata.len() > 0 && last_byte(path).is_ok_and(|last| last != b'\n') {
-        // A crash cut the last line short. It must not spoil the next one.
+    lines
+}
+
+/// The batch's lines where they lie, if all are there and gathering them would cost more.
+fn lines_in_place<'a>(batch: &[Message<'a>]) -> Option<Vec<IoSlice<'a>>> {
+    let (mut pieces, mut bytes) = (Vec::with_capacity(batch.len()), 0);
+    for message in batch {
+        let buffer = message.buffer.filter(|_| message.prepared.is_none())?;
+        let line =
+            with_next_byte(message.event.bytes, buffer).filter(|line| line.ends_with(b"\n"))?;
+        add_piece(&mut pieces, line, buffer);
+        bytes += line.len();
+    }
+    (bytes >= pieces.len() * SMALL_PIECE).then(|| pieces.into_iter().map(IoSlice::new).collect())
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    let open = || File::options().append(true).create(true).open(path);
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
+}
+
+fn prepare(path: &Path) -> io::Result<Kind> {
+    let mut file = open(path)?;
+    if !file.metadata()?.is_file() {
+        return Ok(Kind::Stream(file.into()));
+    }
+    if last_byte(path).is_ok_and(|last| last != b'\n') {
+        // A crash or a full disk cut the last line short. It must not spoil the next one.
         file.write_all(b"\n")?;
     }
-    Ok(Output { file, is_regular: metadata.is_file() })
+    Ok(Kind::Regular)
 }
 
 fn last_byte(path: &Path) -> io::Result<u8> {

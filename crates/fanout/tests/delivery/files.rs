@@ -34,3 +34,14 @@ async fn a_path_that_cannot_be_a_file_fails_for_good() {
     };
     assert!(!failure.is_transient);
 }
+
+#[tokio::test]
+async fn a_file_that_is_rotated_away_is_made_anew() {
+    let folder = tempfile::tempdir().unwrap();
+    let [old, new] = ["old", "new"].map(|name| folder.path().join(name));
+    let target = FileTarget::new(new.join("out"));
+    write(&target, &["1"]).await;
+    fs::rename(&new, &old).unwrap();
+    write(&target, &["2"]).await;
+    assert_eq!([old, new].map(|at| fs::read_to_string(at.join("out")).unwrap()), ["1\n", "2\n"]);
+}

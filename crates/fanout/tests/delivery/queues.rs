@@ -77,6 +77,18 @@ async fn a_slow_destination_overflows_in_order_and_delays_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_brisk_destination_does_not_set_the_pace_of_a_faster_one() {
+    let mut rig = Rig::new();
+    let (fast, _) = rig.slot("fast", |_, _| Ok(()));
+    rig.latency = Duration::from_millis(20);
+    let (brisk, calls) = rig.slot("brisk", |_, _| Ok(()));
+    rig.send(&rig.route([brisk, fast]), 0..50_000).await;
+    assert!(rig.elapsed() <= SECOND / 4, "{:?}", rig.elapsed());
+    rig.fanout.idle().await;
+    assert_eq!(calls.delivered(), Vec::from_iter(0..50_000));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_queued_delivery_does_not_hold_up_the_journal_for_long() {
     let mut rig = Rig::new();
     rig.limits.messages = 1;

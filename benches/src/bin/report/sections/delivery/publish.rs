@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use shiwake_benches::{Contestant, Events, Pass, race};
 use shiwake_bus::config::{ALL_EVENTS, Rule};
 use shiwake_bus::{Entry, Router};
-use shiwake_runtime::Scanner;
+use shiwake_runtime::{RuleSet, Scanner};
 use tokio::runtime::Runtime;
 
 use super::{Counter, first_workload, scratch, with_app_targets};
@@ -43,6 +43,8 @@ pub(crate) fn run(options: &Options) -> Result<Table> {
     let builder = builder.target("0", counter).target("all", everything.clone());
     let router = runtime.block_on(async { builder.open(config) })?;
     let mut publisher = router.publisher("default")?;
+    let rules =
+        RuleSet::compile(selected.workload.rules.iter().chain([("all events", ALL_EVENTS)]))?;
 
     for size in [10, 100, 1000] {
         let events = selected.workload.events.head(size * MOST_CALLS);
@@ -74,7 +76,7 @@ pub(crate) fn run(options: &Options) -> Result<Table> {
             options.budget,
             [
                 Contestant::new(|| Pass::time(entries.len(), write_and_sync)),
-                Contestant::matching(&events, selected.workload.rules.compile()?.matcher()),
+                Contestant::matching(&events, rules.matcher()),
                 Contestant::new(|| Pass::time(entries.len(), || Ok(publish()?[0]))),
             ],
         )?;
