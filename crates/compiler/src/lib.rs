@@ -1,19 +1,19 @@
 //! Compiles Amazon EventBridge event patterns into one decision automaton.
 //!
-//! Text parses to a [`Pattern`]. An [`AutomatonBuilder`] takes any number of them and gives an
-//! immutable [`Automaton`], which `shiwake-runtime` walks. Most programs need only that crate.
+//! Texts parse into [`Patterns`], which become an immutable [`Automaton`] that `shiwake-runtime`
+//! walks. Most programs need only that crate.
 //!
 //! ```
-//! use shiwake_compiler::{AutomatonBuilder, Dialect, Pattern};
+//! use shiwake_compiler::{Automaton, Dialect, Patterns};
 //!
-//! let mut builder = AutomatonBuilder::default();
+//! let mut patterns = Patterns::new(Dialect::Aws);
 //! for source in ["aws.ec2", "aws.s3", "aws.sqs"] {
-//!     builder.add(&Pattern::parse(&format!(r#"{{"source":["{source}"]}}"#), Dialect::Aws)?);
+//!     patterns.push(&format!(r#"{{"source":["{source}"]}}"#))?;
 //! }
-//! let printed = builder.build().display(|rule| format!("rule {rule}")).to_string();
+//! let printed = Automaton::from(patterns).display(|rule| format!("rule {rule}")).to_string();
 //! assert!(printed.contains(r#""aws.s3""#));
 //!
-//! let error = Pattern::parse(r#"{"detail":{"state":"running"}}"#, Dialect::Aws).unwrap_err();
+//! let error = Dialect::Aws.check(r#"{"detail":{"state":"running"}}"#).unwrap_err();
 //! assert_eq!(error.path(), "detail.state");
 //! assert!(error.to_string().ends_with(r#"write ["running"]"#));
 //! # Ok::<(), shiwake_compiler::PatternError>(())
@@ -30,9 +30,8 @@ pub use automaton::{
     AlternativeId, Automaton, Check, ConditionId, KeyProbe, LeafProbe, Mesh, Node, NodeId, Path,
     PathId, Probe, Rows, Sieve, hash_key, hash_short_key,
 };
-pub use build::AutomatonBuilder;
 pub use condition::{Condition, Leaf, Literal};
-pub use pattern::{Dialect, Pattern, PatternError, PatternParser};
+pub use pattern::{Dialect, PatternError, Patterns};
 
 /// Bytes of heap that a value owns.
 trait HeapSize {

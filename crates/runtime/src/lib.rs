@@ -27,6 +27,16 @@
 
 #![forbid(unsafe_code)]
 
+/// Compiles a method's body for a vector level. Only what is inlined into it gains.
+macro_rules! vectorized {
+    ($simd:expr, $body:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+
 mod event;
 mod live;
 mod matcher;
@@ -37,5 +47,5 @@ mod walk;
 pub use live::{Change, LiveMatcher, LiveRuleSet};
 pub use matcher::{Evaluation, Matcher, Matches};
 pub use rules::{Builder, CompileError, RuleError, RuleErrorKind, RuleId, RuleSet};
-pub use shiwake_compiler::{Dialect, Pattern, PatternError};
+pub use shiwake_compiler::{Dialect, PatternError};
 pub use shiwake_scanner::{EventError, EventErrorKind, Isa, Kind, Limits, Scanner, Value};

@@ -20,6 +20,10 @@ pub(crate) struct Classes {
     pub(crate) colons: Column,
     /// Spaces and control characters.
     pub(crate) spaces: Column,
+    pub(crate) digits: Column,
+    pub(crate) zeros: Column,
+    pub(crate) minuses: Column,
+    pub(crate) points: Column,
 }
 
 /// Whether a chunk has bytes that need a closer look.
@@ -55,10 +59,15 @@ impl Classes {
             self.spaces[index] = block.simd_le(b' ').to_bitmask();
             if VALIDATE {
                 self.colons[index] = equal(block, b':');
+                self.digits[index] = (block - b'0').simd_le(9).to_bitmask();
+                self.zeros[index] = equal(block, b'0');
+                self.minuses[index] = equal(block, b'-');
+                self.points[index] = equal(block, b'.');
                 (lowest, union) = (lowest.min(block), union | block);
             }
         }
-        let Self { quotes, backslashes, openers, closers, commas, colons, spaces } = self;
+        // The classes of numbers count only where no other does, so they may stay as they are.
+        let Self { quotes, backslashes, openers, closers, commas, colons, spaces, .. } = self;
         for column in [quotes, backslashes, openers, closers, commas, colons] {
             column.store(blocks, Bits::splat(simd, 0));
         }

@@ -1,8 +1,9 @@
 //! A scanned text, read by item numbers and offsets. [`Value`] is the friendlier way.
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x32, u8x64};
+use fearless_simd::{prelude::*, u8x32, u8x64};
 
 use crate::Value;
+use crate::bits::equal;
 use crate::tape::Entry;
 use crate::text::Text;
 
@@ -96,11 +97,8 @@ impl<'a> Document<'a> {
 
     /// A member's key.
     #[inline(always)]
-    pub fn key(&self, member: Item) -> Span {
-        match dispatch!(Level::baseline(), simd => self.short_key(simd, member)) {
-            Some((span, _)) => span,
-            None => long_span(self.text.bytes, self.start(member) + 1, 0, b'.'),
-        }
+    pub fn key<S: Simd>(&self, simd: S, member: Item) -> Span {
+        self.span(simd, self.start(member) + 1, b'.')
     }
 
     /// A member's key, if it is plain and ends in the 32 bytes that come with it.
@@ -124,7 +122,7 @@ impl<'a> Document<'a> {
         let len = (stops.to_bitmask() | 1 << 63).trailing_zeros() as usize;
         match window[len] {
             b'"' => (Span { start, end: start + len, plain: true }, window),
-            _ => (long_span(self.text.bytes, start, len, b'\\'), window),
+            _ => (self.span(simd, start, b'\\'), window),
         }
     }
 
@@ -162,6 +160,31 @@ impl<'a> Document<'a> {
     pub fn window<const N: usize>(&self, at: usize) -> &'a [u8; N] {
         self.text.window(at)
     }
+
+    /// The string whose content is at `start`. It is plain if it has no backslash and no `special`.
+    #[inline(always)]
+    fn span<S: Simd>(&self, simd: S, start: usize, special: u8) -> Span {
+        let (mut at, mut plain) = (start, true);
+        while at < self.text.bytes.len() {
+            let bytes = u8x64::load_array_ref(simd, self.window(at));
+            let (mut quotes, mut backslashes) = (equal(bytes, b'"'), equal(bytes, b'\\'));
+            let odd = backslashes | equal(bytes, special);
+            let mut step = 64;
+            // Take off each escape that comes before the first quote.
+            while backslashes & quotes.wrapping_sub(1) & !quotes != 0 {
+                let escape = 1_u64 << backslashes.trailing_zeros();
+                step += (escape >> 63) as usize;
+                (quotes, backslashes) =
+                    (quotes & !(escape << 1), backslashes & !(escape | escape << 1));
+            }
+            plain &= odd & quotes.wrapping_sub(1) & !quotes == 0;
+            if quotes != 0 {
+                return Span { start, end: at + quotes.trailing_zeros() as usize, plain };
+            }
+            at += step;
+        }
+        Span { start, end: start.max(self.text.bytes.len()), plain: false }
+    }
 }
 
 impl Span {
@@ -170,20 +193,4 @@ impl Span {
     pub fn of(self, text: &[u8]) -> &[u8] {
         text.get(self.start..self.end).unwrap_or_default()
     }
-}
-
-/// The string from `start`, whose first `plain_len` bytes are known to be plain.
-#[inline(never)]
-fn long_span(bytes: &[u8], start: usize, plain_len: usize, special: u8) -> Span {
-    let mut at = start + plain_len;
-    let rest = |at| bytes.get(at..).unwrap_or_default();
-    at += memchr::memchr3(b'"', b'\\', special, rest(at)).unwrap_or(rest(at).len());
-    if bytes.get(at) == Some(&b'"') {
-        return Span { start, end: at, plain: true };
-    }
-    let is_unescaped = |&quote: &usize| {
-        bytes[at..at + quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
-    };
-    let quote = memchr::memchr_iter(b'"', rest(at)).find(is_unescaped);
-    Span { start, end: quote.map_or(bytes.len(), |quote| at + quote), plain: false }
 }

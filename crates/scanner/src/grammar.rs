@@ -13,6 +13,7 @@ use fearless_simd::prelude::*;
 
 use crate::bits::{Bits, Carry, Column, LANES, occupied};
 use crate::classes::Classes;
+use crate::scalars::ScalarState;
 use crate::strings::StringState;
 
 /// The tokens of one chunk that later passes need.
@@ -21,8 +22,8 @@ pub(crate) struct Tokens {
     pub(crate) items: Column,
     pub(crate) colons: Column,
     pub(crate) brackets: Column,
-    /// The first bytes of numbers and literals.
-    pub(crate) scalars: Column,
+    /// The first bytes of literals and exponents.
+    pub(crate) words: Column,
     pub(crate) in_strings: Column,
     pub(crate) escapes: Column,
 }
@@ -31,7 +32,7 @@ pub(crate) struct Tokens {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Occupied {
     pub(crate) brackets: u64,
-    pub(crate) scalars: u64,
+    pub(crate) words: u64,
     pub(crate) escapes: u64,
     pub(crate) faults: u64,
 }
@@ -40,7 +41,7 @@ pub(crate) struct Occupied {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grammar {
     strings: StringState,
-    scalar: Carry,
+    scalars: ScalarState,
     item_due: Carry,
     value_due: Carry,
     key: Carry,
@@ -52,7 +53,7 @@ impl Grammar {
     pub(crate) fn new() -> Self {
         Self {
             strings: StringState::default(),
-            scalar: Carry(0),
+            scalars: ScalarState::default(),
             item_due: Carry(1),
             value_due: Carry(1),
             key: Carry(0),
@@ -96,19 +97,19 @@ impl Grammar {
             let colons = classes.colons.load(simd, first) & outside;
             let separators = commas | colons;
             let scalar_bytes = outside & !(strings.quotes | brackets | separators | spaces);
-            let scalars = scalar_bytes & !self.scalar.after(scalar_bytes);
+            let scalars = self.scalars.step(classes, first, scalar_bytes);
             let opening_quotes = strings.quotes & strings.inside;
-            let starts = openers | opening_quotes | scalars;
+            let starts = openers | opening_quotes | scalars.starts;
             let due = items | self.value_due.next(separators, spaces);
             let key_ends = self.key.past(items & opening_quotes, strings.inside);
             let stray_colons = colons & !self.colon_allowed.next(key_ends, spaces);
-            faults |= (starts ^ due) | stray_colons;
+            faults |= (starts ^ due) | stray_colons | scalars.faults;
 
             tokens.colons.store(first, colons);
-            tokens.scalars.store(first, scalars);
+            tokens.words.store(first, scalars.words);
             tokens.in_strings.store(first, strings.inside);
             tokens.escapes.store(first, strings.escapes);
-            found.scalars |= occupied(scalars) << first;
+            found.words |= occupied(scalars.words) << first;
             found.escapes |= occupied(strings.escapes) << first;
         }
         Occupied { faults: occupied(faults), ..found }

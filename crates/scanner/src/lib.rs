@@ -38,5 +38,4 @@ pub use error::{EventError, EventErrorKind};
 pub use isa::{Isa, prefetch};
 pub use scanner::{Limits, Scanner};
 pub use split::{Split, Splitter};
-pub use unescape::unescape;
 pub use value::Value;

@@ -1,12 +1,15 @@
 //! Checks numbers, `true`, `false` and `null`.
+//!
+//! Masks settle the digits, sign and point of every number in a group at once. What is left are
+//! *words*: the literals, and the exponents of numbers. Those are visited one at a time.
 
-use std::hint::select_unpredictable;
+use fearless_simd::prelude::*;
 
-use fearless_simd::{prelude::*, u8x32};
-
+use crate::bits::{Bits, Carry};
+use crate::classes::Classes;
 use crate::text::Text;
 
-/// Bytes that may follow a scalar, as far as the grammar pass does not judge them itself.
+/// Bytes that may follow a scalar, as far as the grammar does not judge them itself.
 const ENDS_SCALAR: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -17,52 +20,73 @@ const ENDS_SCALAR: [bool; 256] = {
     table
 };
 
-/// Whether a valid scalar starts at `at`. Literals and numbers without an exponent take one path
-/// with no branch, since events mix them in no order that a CPU could predict.
-#[inline(always)]
-pub(crate) fn is_scalar<S: Simd>(simd: S, text: Text<'_>, at: usize) -> bool {
-    let window: &[u8; 32] = text.window(at);
-    let bytes = u8x32::from_slice(simd, window);
-    let digits = (bytes - b'0').simd_le(9).to_bitmask();
-    let before_digit = digits >> 1;
-    let minus = u64::from(window[0] == b'-');
-    let first_digit = 1 + minus;
-    let leading_zeros = bytes.simd_eq(b'0').to_bitmask() & before_digit;
-    let starts_number = first_digit & digits & !leading_zeros != 0;
-    let integer = digits | minus;
-    let point = !integer & (integer + 1) & bytes.simd_eq(b'.').to_bitmask() & before_digit;
-    let number_len = (integer | point).trailing_ones() as usize;
-
-    let head = u32::from_le_bytes(*window.first_chunk().expect("the window is longer"));
-    let is_false = (head == u32::from_le_bytes(*b"fals")) & (window[4] == b'e');
-    let is_literal =
-        is_false | (head == u32::from_le_bytes(*b"true")) | (head == u32::from_le_bytes(*b"null"));
-
-    let len = select_unpredictable(starts_number, number_len, 4 + usize::from(is_false));
-    // A number that fills the window wraps round to its own first byte, which ends nothing.
-    let ends = ENDS_SCALAR[usize::from(window[len % 32])];
-    ((starts_number | is_literal) & ends) || is_number(&text.bytes[at..])
+/// The scalars of one group.
+pub(crate) struct Scalars<S: Simd> {
+    pub(crate) starts: Bits<S>,
+    /// The first byte of each word.
+    pub(crate) words: Bits<S>,
+    pub(crate) faults: Bits<S>,
 }
 
-/// The whole grammar of numbers, a byte at a time.
-#[inline(never)]
-fn is_number(text: &[u8]) -> bool {
-    fn digits(text: &[u8]) -> Option<&[u8]> {
-        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (count > 0).then(|| &text[count..])
+/// The state of scalars at a boundary between groups.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ScalarState {
+    any: Carry,
+    digit: Carry,
+    sign: Carry,
+    point: Carry,
+    leading_zero: Carry,
+    fraction: Carry,
+}
+
+impl ScalarState {
+    /// Steps over the group from block `first`, whose `bytes` are neither structure nor strings.
+    #[inline(always)]
+    pub(crate) fn step<S: Simd>(
+        &mut self,
+        classes: &Classes,
+        first: usize,
+        bytes: Bits<S>,
+    ) -> Scalars<S> {
+        let digits = classes.digits.load(bytes.simd, first) & bytes;
+        let zeros = classes.zeros.load(bytes.simd, first);
+        let minuses = classes.minuses.load(bytes.simd, first) & bytes;
+        let points = classes.points.load(bytes.simd, first) & bytes;
+
+        let starts = bytes & !self.any.after(bytes);
+        let after_digit = self.digit.after(digits);
+        let after_sign = self.sign.after(minuses & starts);
+        let after_point = self.point.after(points);
+        let after_leading_zero = self.leading_zero.after(zeros & (starts | after_sign));
+        let after_fraction = self.fraction.past(after_point & digits, digits);
+        let faults = (after_sign | after_point) & !digits
+            | after_leading_zero & digits
+            | minuses & after_digit
+            | points & (!after_digit | after_fraction);
+        let words = bytes & !(digits | minuses | points) & (starts | after_digit);
+        Scalars { starts, words, faults }
     }
-    let after = || {
-        let mut rest = match text.strip_prefix(b"-").unwrap_or(text) {
-            [b'0', rest @ ..] => rest,
-            rest => digits(rest)?,
-        };
-        if let [b'.', fraction @ ..] = rest {
-            rest = digits(fraction)?;
-        }
-        if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
-            rest = digits(exponent)?;
-        }
-        rest.first()
+}
+
+/// Whether the word at `at` is a literal, or an exponent after digits, and ends its scalar. Literals
+/// take one path with no branch, since events mix them in no order that a CPU could predict.
+#[inline(always)]
+pub(crate) fn is_word(text: Text<'_>, at: usize) -> bool {
+    let &[before, a, b, c, d, e, f, _] = text.window(at.wrapping_sub(1));
+    if before.is_ascii_digit() {
+        return is_exponent(&text.bytes[at..]);
+    }
+    let head = u32::from_le_bytes([a, b, c, d]);
+    let is = |word: &[u8; 4]| head == u32::from_le_bytes(*word);
+    (is(b"true") | is(b"null")) & ENDS_SCALAR[usize::from(e)]
+        | is(b"fals") & (e == b'e') & ENDS_SCALAR[usize::from(f)]
+}
+
+#[inline(never)]
+fn is_exponent(text: &[u8]) -> bool {
+    let ([b'e' | b'E', b'+' | b'-', digits @ ..] | [b'e' | b'E', digits @ ..]) = text else {
+        return false;
     };
-    after().is_some_and(|&byte| ENDS_SCALAR[usize::from(byte)])
+    let count = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    count > 0 && digits.get(count).is_some_and(|&byte| ENDS_SCALAR[usize::from(byte)])
 }

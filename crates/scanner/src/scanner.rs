@@ -1,4 +1,4 @@
-//! Runs the passes over each chunk of a text: classes, grammar, scalars, tape, brackets.
+//! Runs the passes over each chunk of a text: classes, grammar, tape, rare tokens, brackets.
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
@@ -8,7 +8,7 @@ use crate::classes::Classes;
 use crate::document::{Document, Item};
 use crate::grammar::{Grammar, Occupied, Tokens};
 use crate::isa::prefetch;
-use crate::scalars::is_scalar;
+use crate::scalars::is_word;
 use crate::strings::{bad_controls, bad_escapes};
 use crate::tape::{Entry, record_items};
 use crate::text::{Tail, Text};
@@ -127,10 +127,6 @@ impl Scanner {
 
     fn scan_first_group(&mut self, text: &[u8]) -> Result<(), EventError> {
         self.start(text)?;
-        // The tail lies in memory that a head need not wait for.
-        if text.len() <= (LANES + 1) * BLOCK {
-            self.tail.fill(text);
-        }
         // Ask for the heads of the next texts, which usually follow this one.
         for block in 0..3 * LANES {
             prefetch(text.as_ptr_range().end.wrapping_add(block * BLOCK));
@@ -140,7 +136,6 @@ impl Scanner {
 
     fn scan_to_end<const VALIDATE: bool>(&mut self, text: &[u8]) -> Result<(), EventError> {
         self.start(text)?;
-        self.tail.fill(text);
         while self.progress.blocks * BLOCK < text.len() {
             self.advance::<VALIDATE>(text, CHUNK)?;
         }
@@ -181,6 +176,9 @@ impl Scanner {
                 return Err(EventError::new(EventErrorKind::NotAnObject, first));
             }
         }
+        for back in [1, BLOCK] {
+            prefetch(text.as_ptr_range().end.wrapping_sub(back));
+        }
         self.progress = Progress::new();
         Ok(())
     }
@@ -199,6 +197,10 @@ impl Scanner {
     ) -> Result<(), EventError> {
         let offset = self.progress.blocks * BLOCK;
         let blocks = (text.len() - offset).div_ceil(BLOCK).min(blocks);
+        // Not before it may be read, as the end of a long text is not in the cache yet.
+        if offset + (blocks + 2) * BLOCK >= text.len() {
+            self.tail.fill(text);
+        }
         // Each byte can start an item or open a container.
         let room = (blocks + 1) * BLOCK;
         grow(&mut self.tape, self.progress.counts.items as usize + room);
@@ -261,13 +263,13 @@ impl Scanner {
     }
 }
 
-/// Checks the scalars, escapes and control characters of the chunk at `offset`.
+/// Checks the words, escapes and control characters of the chunk at `offset`.
 #[inline(always)]
 fn are_tokens_valid<S: Simd>(
     simd: S,
     (text, offset): (Text<'_>, usize),
     tokens: &Tokens,
-    Occupied { scalars, mut escapes, mut faults, .. }: Occupied,
+    Occupied { words, mut escapes, mut faults, .. }: Occupied,
     blocks_with_controls: usize,
 ) -> bool {
     for block in 0..blocks_with_controls {
@@ -279,8 +281,8 @@ fn are_tokens_valid<S: Simd>(
         faults |= bad_escapes(simd, text, offset + block * BLOCK, tokens.escapes[block]);
         escapes &= escapes - 1;
     }
-    for (block, mask) in tokens.scalars.bits(scalars) {
-        if !is_scalar(simd, text, offset + block * BLOCK + mask.trailing_zeros() as usize) {
+    for (block, mask) in tokens.words.bits(words) {
+        if !is_word(text, offset + block * BLOCK + mask.trailing_zeros() as usize) {
             return false;
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use fearless_simd::{Level, dispatch};
 
-use crate::{Document, Item, Kind, Span, unescape};
+use crate::{Document, Item, Kind, Span};
 
 /// A value inside a [`Document`]. Repeated keys and the spelling of numbers are kept.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Value<'a>)> {
         self.children(Kind::Object).map(move |item| {
-            let key = self.document.key(item);
+            let key = self.key(item);
             (self.decode(key), self.child(item, self.document.value_after(key.end).0))
         })
     }
@@ -90,16 +90,15 @@ impl<'a> Value<'a> {
         let document = self.document;
         for key in path.split(|&byte| byte == b'.') {
             let first = key.first().unwrap_or(&b'"');
-            let (item, span) = self.children(Kind::Object).find_map(|item| {
-                let text = document.bytes().get(document.start(item) + 1..)?;
+            let (item, end) = self.children(Kind::Object).find_map(|item| {
+                let start = document.start(item) + 1;
+                let text = document.bytes().get(start..)?;
                 // The first byte and the closing quote rule out most keys at once.
-                if (text.first() != Some(first)) | (text.get(key.len()) != Some(&b'"')) {
-                    return None;
-                }
-                let span = self.document.key(item);
-                (span.plain && span.of(document.bytes()) == key).then_some((item, span))
+                let is_like = (text.first() == Some(first)) & (text.get(key.len()) == Some(&b'"'));
+                let is_same = |(a, b): (&u8, &u8)| a == b && !matches!(a, b'"' | b'\\');
+                (is_like && text.iter().zip(key).all(is_same)).then_some((item, start + key.len()))
             })?;
-            self = self.child(item, document.value_after(span.end).0);
+            self = self.child(item, document.value_after(end).0);
         }
         Some(self)
     }
@@ -109,6 +108,14 @@ impl<'a> Value<'a> {
         self.members().find_map(|(key, value)| match path.strip_prefix(&*key)? {
             "" => Some(value),
             rest => value.get_any_spelling(rest.strip_prefix('.')?),
+        })
+    }
+
+    #[inline]
+    fn key(self, member: Item) -> Span {
+        dispatch!(Level::baseline(), simd => match self.document.short_key(simd, member) {
+            Some((span, _)) => span,
+            None => self.document.key(simd, member),
         })
     }
 
@@ -140,8 +147,9 @@ impl<'a> Value<'a> {
         {
             return Cow::Borrowed(text);
         }
-        let mut decoded = vec![0; content.len()];
-        let len = unescape(content, &mut decoded);
+        let mut decoded = vec![0; span.room()];
+        let len =
+            dispatch!(Level::baseline(), simd => self.document.unescape(simd, span, &mut decoded));
         Cow::Owned(String::from_utf8_lossy(&decoded[..len]).into_owned())
     }
 }

@@ -11,8 +11,6 @@
 //! level 1     | part  | whole | part  |       |
 //! ```
 
-use std::hint::black_box;
-
 use super::NodeId;
 use crate::HeapSize;
 use crate::condition::{Domain, Interval, Leaf};
@@ -34,6 +32,8 @@ pub(crate) struct Grid {
     pub(crate) domain: Domain,
     /// Where each segment but the first starts, in order.
     starts: Box<[i128]>,
+    /// Their high words, which can be searched with no branch.
+    high_words: Box<[i64]>,
 }
 
 impl Grid {
@@ -43,7 +43,8 @@ impl Grid {
         let mut starts: Vec<i128> = intervals.flat_map(cuts).flatten().collect();
         starts.sort_unstable();
         starts.dedup();
-        Self { domain, starts: starts.into() }
+        let high_words = starts.iter().map(|start| (start >> 64) as i64).collect();
+        Self { domain, starts: starts.into(), high_words }
     }
 
     /// The number of segments.
@@ -53,20 +54,17 @@ impl Grid {
 
     #[inline(always)]
     pub(crate) fn segment(&self, point: i128) -> usize {
-        // An array often mixes numbers of several kinds, of which the ranges concern one.
-        match (self.starts.first(), self.starts.last()) {
-            (Some(&first), _) if point < first => 0,
-            (_, Some(&last)) if point >= last => self.starts.len(),
-            _ => {
-                // `partition_point` compiles to branches for numbers this wide.
-                let (mut base, mut len) = (0, self.starts.len());
-                while len > 1 {
-                    let half = len / 2;
-                    base += half * usize::from(black_box(self.starts[base + half] <= point));
-                    len -= half;
-                }
-                base + len
+        const FEW: usize = 16;
+        let (words, high) = (&*self.high_words, (point >> 64) as i64);
+        let segment = match words.len() {
+            ..=FEW => words.iter().filter(|&&word| word <= high).count(),
+            _ => words.partition_point(|&word| word <= high),
+        };
+        match self.starts.get(segment.wrapping_sub(1)) {
+            Some(&start) if start > point => {
+                self.starts[..segment].partition_point(|&start| start <= point)
             }
+            _ => segment,
         }
     }
 
@@ -144,6 +142,6 @@ impl HeapSize for IntervalIndex {
 
 impl HeapSize for Grid {
     fn heap_size(&self) -> usize {
-        size_of_val(&*self.starts)
+        size_of_val(&*self.starts) + size_of_val(&*self.high_words)
     }
 }

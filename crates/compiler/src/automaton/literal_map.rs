@@ -20,7 +20,7 @@ impl<T: Copy> LiteralMap<T> {
             return None;
         }
         let entry = self.table.find(
-            leaf.hash(self.depth),
+            leaf.hash_to(self.depth),
             #[inline(always)]
             |(literal, _)| literal.equals(leaf),
         );

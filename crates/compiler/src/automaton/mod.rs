@@ -97,6 +97,13 @@ impl Default for Alternatives {
 }
 
 impl Alternatives {
+    pub(crate) fn push(&mut self, conditions: impl Iterator<Item = ConditionId>) {
+        self.conditions.extend(conditions);
+        let end =
+            u32::try_from(self.conditions.len()).expect("an automaton has fewer than 2^32 parts");
+        self.starts.push(end);
+    }
+
     #[inline]
     pub(crate) fn get(&self, id: AlternativeId) -> &[ConditionId] {
         &self.conditions[self.starts[id.index()] as usize..self.starts[id.index() + 1] as usize]
@@ -142,8 +149,11 @@ impl Automaton {
 
     /// All conditions of an alternative, those that the walk has settled included.
     #[inline]
-    pub fn alternative(&self, id: AlternativeId) -> impl Iterator<Item = &Condition> {
-        self.alternatives.get(id).iter().map(|&id| self.condition(id))
+    pub fn alternative(
+        &self,
+        id: AlternativeId,
+    ) -> impl Iterator<Item = (ConditionId, &Condition)> {
+        self.alternatives.get(id).iter().map(|&id| (id, self.condition(id)))
     }
 
     /// The bytes of heap that it holds.

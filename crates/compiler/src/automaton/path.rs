@@ -22,20 +22,14 @@ pub struct Path {
 }
 
 impl Path {
-    pub(crate) fn new(parent: PathId, key: &str) -> Self {
+    pub(crate) fn new(parent: PathId, key: &[u8]) -> Self {
         let (mut written, mut counted) = ([u8::MAX; 32], u32::MAX);
-        if key.len() < written.len() && !key.contains(['"', '\\']) {
-            written[..key.len()].copy_from_slice(key.as_bytes());
+        if key.len() < written.len() && !key.contains(&b'"') && !key.contains(&b'\\') {
+            written[..key.len()].copy_from_slice(key);
             written[key.len()] = b'"';
             counted >>= 31 - key.len();
         }
-        Self {
-            parent,
-            hash: hash_key(key.as_bytes()),
-            key: key.as_bytes().into(),
-            written,
-            counted,
-        }
+        Self { parent, hash: hash_key(key), key: key.into(), written, counted }
     }
 
     /// Whether its last key, with no escape and with the closing quote, starts `window`.

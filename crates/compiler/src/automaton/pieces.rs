@@ -15,7 +15,7 @@ use crate::HeapSize;
 use crate::condition::Anchor;
 
 /// A piece that may lie anywhere is cut to one of these, as each costs a pass over the string.
-pub(crate) const FLOATING_WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
+pub(crate) const FLOATING_WIDTHS: [usize; 7] = [1, 2, 3, 4, 6, 12, 18];
 const WORD: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +96,14 @@ impl PieceIndex {
         }
         let first = nodes.len();
         for &Window { len: width, mask } in windows(Anchor::Anywhere) {
+            if width > WORD {
+                for window in text.windows(width) {
+                    if may_have(Anchor::Anywhere, &long_sample(window).to_le_bytes(), mask) {
+                        self.select_floating(window, nodes, first);
+                    }
+                }
+                continue;
+            }
             for (at, word) in padded[..len - width + WORD].array_windows::<WORD>().enumerate() {
                 if may_have(Anchor::Anywhere, word, mask) {
                     self.select_floating(&text[at..at + width], nodes, first);
@@ -124,10 +132,22 @@ impl PieceIndex {
 impl Piece {
     /// What the filter sees of it: the word farthest from its anchor, where pieces differ most.
     fn sample(&self) -> u64 {
+        if self.anchor == Anchor::Anywhere && self.text.len() > WORD {
+            return long_sample(&self.text);
+        }
         let skipped =
             if self.anchor == Anchor::Start { self.text.len().saturating_sub(WORD) } else { 0 };
         self.text[skipped..].iter().take(WORD).rfold(0, |word, &byte| word << 8 | u64::from(byte))
     }
+}
+
+/// Three words of a window that is longer than one.
+#[inline(always)]
+fn long_sample(window: &[u8]) -> u64 {
+    let last = window.len() - WORD;
+    first_word(window)
+        ^ first_word(&window[last / 2..]).rotate_left(21)
+        ^ first_word(&window[last..]).rotate_left(42)
 }
 
 #[inline(always)]

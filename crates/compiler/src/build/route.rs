@@ -14,6 +14,8 @@ use crate::condition::{Anchor, Condition, Domain, Test, fold_case};
 const FEW_MATCHERS: usize = 3;
 /// Imagined rules that name other values. They keep a lone rule's value from looking certain.
 const UNSEEN_RULES: f32 = 2.0;
+/// A piece that may lie anywhere is cut to the widest window with no more characters than this.
+const FLOATING_CHARACTERS: usize = 8;
 const ABSENT_CHANCE: f32 = 0.5;
 const PRESENT_CHANCE: f32 = 0.9;
 
@@ -177,7 +179,7 @@ impl<'a> Census<'a> {
             };
             // A short piece turns up by accident, all the more if it may lie anywhere.
             let places = if piece.anchor == Anchor::Anywhere { 16.0 } else { 1.0 };
-            let accident = places * 0.125_f32.powi(piece.text.len().min(12) as i32);
+            let accident = places * 0.125_f32.powi(characters(&piece.text).min(12) as i32);
             let chance = self.pieces[&key] / self.rules + accident;
             if rarest.as_ref().is_none_or(|(least, _)| chance < *least) && !followed.contains(&&key)
             {
@@ -215,12 +217,18 @@ fn needed_pieces<'a>(test: &Test, mut visit: impl FnMut(Key<'a>)) {
                 }
             }
             for text in middle {
-                let width = FLOATING_WIDTHS
-                    [FLOATING_WIDTHS.partition_point(|&width| width <= text.len()) - 1];
+                let longest = text.len().min(FLOATING_CHARACTERS * text.len() / characters(text));
+                let width =
+                    FLOATING_WIDTHS[FLOATING_WIDTHS.partition_point(|&width| width <= longest) - 1];
                 text.windows(width)
                     .for_each(|window| visit(Key::Piece(piece(Anchor::Anywhere, window))));
             }
         }
         _ => {}
     }
+}
+
+/// The characters that start in a piece of UTF-8, or 1 if none does.
+fn characters(text: &[u8]) -> usize {
+    text.iter().filter(|&&byte| byte & 0xc0 != 0x80).count().max(1)
 }

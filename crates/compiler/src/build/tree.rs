@@ -125,6 +125,15 @@ impl<'a> Tree<'a> {
                     probes.push(self.leaf_probe(group, depth));
                 }
             }
+            if members.len() > Sieve::CAPACITY {
+                // These have used up their copies. Sieves do not thin them out, but test them faster.
+                self.weigh(&members);
+                for part in std::mem::take(&mut members).chunks(Sieve::CAPACITY) {
+                    let mut part = part.to_vec();
+                    probes.extend(self.sieve(&mut part).map(Probe::Sieve));
+                    members.append(&mut part);
+                }
+            }
         }
         let node = self.nodes.node(&guards, probes);
         members.sort_unstable_by_key(|member| member.alternative);

@@ -3,16 +3,16 @@
 //! No float is parsed, and nothing is multiplied. A key holds the exponent, the first 20 significant
 //! digits at four bits each, and one bit that says whether any later digit is not zero. Operands of
 //! `numeric` have at most 17 digits, so comparing keys is exact for them. Only equality between
-//! longer numbers needs the text.
+//! longer numbers, or ones far beyond binary64, needs the text.
 
 use std::fmt;
 
 use fearless_simd::{prelude::*, u8x32, u16x16};
 
 const DIGITS: u32 = 20;
-const DIGIT_BITS: u32 = 4 * DIGITS;
-/// Exponents saturate at half of this, which leaves room for the length of any text.
-const EXPONENT_BIAS: i64 = 1 << 42;
+/// The bits above the digits. The high word of a key so has the sign, the exponent and 13 digits.
+const HEAD_BITS: u32 = 12;
+const EXPONENT_BIAS: i64 = 1 << (HEAD_BITS - 2);
 
 /// `±(exponent, digits, more digits)`, for the value `0.digits × 10^exponent`. Zero is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,40 +54,31 @@ impl Decimal {
     /// Reads the number at the start of `text`, and returns its length too.
     #[inline(never)]
     pub(crate) fn read(text: &[u8]) -> (Self, usize) {
-        let in_mantissa = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'.');
-        let (mantissa, mut rest) = text.split_at(text.iter().take_while(in_mantissa).count());
-        let mut exponent = 0;
-        if let [b'e' | b'E', signed @ ..] = rest {
-            let unsigned =
-                signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
-            let len = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            let add =
-                |sum: i64, digit: &u8| (sum * 10 + i64::from(digit - b'0')).min(EXPONENT_BIAS / 2);
-            exponent =
-                unsigned[..len].iter().fold(0, add) * if signed.starts_with(b"-") { -1 } else { 1 };
-            rest = &unsigned[len..];
-        }
-        let len = text.len() - rest.len();
-        let Some(first) = mantissa.iter().position(is_significant) else { return (Self(0), len) };
-        let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
-        exponent += point as i64 - first as i64 + i64::from(first > point);
-        let mut significant = mantissa[first..].iter().filter(|byte| byte.is_ascii_digit());
+        let (mut significant, exponent, len) = split(text);
         let digits = (1..=DIGITS).zip(&mut significant);
         let digits =
             digits.map(|(place, digit)| u128::from(digit - b'0') << (128 - 4 * place)).sum();
-        (Self::new(text[0] == b'-', digits, exponent, significant.any(is_significant)), len)
+        let (negative, limit) = (text.starts_with(b"-"), EXPONENT_BIAS - 1);
+        let decimal = match digits {
+            0 => Self(0),
+            _ if exponent.abs() >= limit => {
+                Self::new(negative, 0, exponent.clamp(-limit, limit), true)
+            }
+            _ => Self::new(negative, digits, exponent, significant.next().is_some()),
+        };
+        (decimal, len)
     }
 
-    /// `digits` start in the highest four bits, which are not zero.
+    /// `digits` start in the highest four bits.
     #[inline(always)]
     fn new(negative: bool, digits: u128, exponent: i64, truncated: bool) -> Self {
-        let digits = (digits >> (127 - DIGIT_BITS)).cast_signed();
-        let exponent = i128::from(exponent + EXPONENT_BIAS) << (DIGIT_BITS + 1);
+        let exponent = i128::from(exponent + EXPONENT_BIAS) << (128 - HEAD_BITS);
+        let magnitude = exponent | (digits >> HEAD_BITS).cast_signed() | i128::from(truncated);
         let sign = -i128::from(negative);
-        Self(((exponent | digits | i128::from(truncated)) ^ sign) - sign)
+        Self((magnitude ^ sign) - sign)
     }
 
-    /// Whether the number has more significant digits than the key holds.
+    /// Whether the key does not hold the whole number.
     #[inline]
     pub(crate) fn is_truncated(self) -> bool {
         self.0 & 1 != 0
@@ -103,12 +94,12 @@ impl Decimal {
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let magnitude = self.0.unsigned_abs();
-        let digits = format!("{:x}", (magnitude >> 1) % (1 << DIGIT_BITS));
+        let digits = format!("{:x}", (magnitude & !1) << HEAD_BITS);
         let digits = digits.trim_end_matches('0');
         let sign = if self.0 < 0 { "-" } else { "" };
         let more = if self.is_truncated() { "…" } else { "" };
-        match (magnitude >> (DIGIT_BITS + 1)) as i64 - EXPONENT_BIAS {
-            _ if digits.is_empty() => write!(f, "0"),
+        match (magnitude >> (128 - HEAD_BITS)) as i64 - EXPONENT_BIAS {
+            _ if digits.is_empty() => write!(f, "{sign}{}", if self.0 == 0 { "0" } else { more }),
             exponent @ 1..=20 => match digits.split_at_checked(exponent as usize) {
                 None | Some((_, "")) => write!(f, "{sign}{digits:0<0$}{more}", exponent as usize),
                 Some((integer, fraction)) => write!(f, "{sign}{integer}.{fraction}{more}"),
@@ -119,19 +110,38 @@ impl fmt::Display for Decimal {
     }
 }
 
-/// The digits of a number from the first to the last that is not zero.
-pub(crate) fn significant_digits(number: &[u8]) -> impl Iterator<Item = u8> {
-    let mantissa = number.split(|byte| matches!(byte, b'e' | b'E')).next().unwrap_or_default();
-    let end = mantissa.iter().rposition(is_significant).map_or(0, |last| last + 1);
-    mantissa[..end]
-        .iter()
-        .skip_while(|byte| !is_significant(byte))
-        .copied()
-        .filter(u8::is_ascii_digit)
+/// Bytes that all spellings of a number share, and no other number of its sign has.
+pub(crate) fn exact_form(number: &[u8]) -> impl Iterator<Item = u8> {
+    let (digits, exponent, _) = split(number);
+    exponent.to_le_bytes().into_iter().chain(digits)
 }
 
-fn is_significant(byte: &u8) -> bool {
-    matches!(byte, b'1'..=b'9')
+/// Of the number that starts `text`: the digits from the first to the last that is not zero, the
+/// exponent that goes with `0.digits`, and the length.
+fn split(text: &[u8]) -> (impl Iterator<Item = u8>, i64, usize) {
+    /// Far more than the length of any text can offset.
+    const LARGEST_EXPONENT: i64 = 1 << 48;
+    let in_mantissa = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'-' | b'.');
+    let (mantissa, mut rest) = text.split_at(text.iter().take_while(in_mantissa).count());
+    let mut exponent = 0;
+    if let [b'e' | b'E', signed @ ..] = rest {
+        let unsigned = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
+        let len = unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let add = |sum: i64, digit: &u8| (sum * 10 + i64::from(digit - b'0')).min(LARGEST_EXPONENT);
+        exponent =
+            unsigned[..len].iter().fold(0, add) * if signed.starts_with(b"-") { -1 } else { 1 };
+        rest = &unsigned[len..];
+    }
+    let is_significant = |byte: &u8| matches!(byte, b'1'..=b'9');
+    let first = mantissa.iter().position(is_significant).unwrap_or(0);
+    let end = mantissa.iter().rposition(is_significant).map_or(0, |last| last + 1);
+    let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
+    exponent += point as i64 - first as i64 + i64::from(first > point);
+    (
+        mantissa[first..end].iter().copied().filter(u8::is_ascii_digit),
+        exponent,
+        text.len() - rest.len(),
+    )
 }
 
 #[cfg(test)]

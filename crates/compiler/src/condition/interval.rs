@@ -17,12 +17,14 @@ pub(crate) enum Domain {
 impl Domain {
     pub(crate) const ALL: [Self; 3] = [Self::Number, Self::Ipv4, Self::Ipv6];
 
-    /// Where a leaf lies on this line, if it does.
+    /// Where a leaf lies on this line, if it does. The high word tells most points apart.
     #[inline(always)]
     pub(crate) fn point(self, leaf: &Leaf<'_>) -> Option<i128> {
         match self {
             Self::Number => leaf.as_number().map(|number| number.0),
-            Self::Ipv4 => address::parse_v4(leaf.as_string()?).map(i128::from),
+            Self::Ipv4 => {
+                address::parse_v4(leaf.as_string()?).map(|bits| i128::from(bits) << 96 ^ i128::MIN)
+            }
             Self::Ipv6 => {
                 address::parse_v6(leaf.as_string()?).map(|bits| bits.cast_signed() ^ i128::MIN)
             }
@@ -52,7 +54,12 @@ impl fmt::Display for Interval {
         let Self { low, high, .. } = *self;
         let host_bits = (low ^ high).count_ones();
         match self.domain {
-            Domain::Ipv4 => write!(f, "cidr {}/{}", Ipv4Addr::from(low as u32), 32 - host_bits),
+            Domain::Ipv4 => write!(
+                f,
+                "cidr {}/{}",
+                Ipv4Addr::from(((low ^ i128::MIN) >> 96) as u32),
+                128 - host_bits
+            ),
             Domain::Ipv6 => {
                 write!(f, "cidr {}/{}", Ipv6Addr::from((low ^ i128::MIN) as u128), 128 - host_bits)
             }

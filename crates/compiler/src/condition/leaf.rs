@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
-use super::decimal::{Decimal, significant_digits};
+use super::decimal::{Decimal, exact_form};
 use crate::{HeapSize, quoted};
 
 /// Bytes of a string that its key holds.
@@ -108,9 +108,20 @@ impl<'a> Leaf<'a> {
         Some(Self { key: Key::new(bits.cast_unsigned(), NUMBER), text: &[] })
     }
 
+    /// Whether two leaves are surely equal. Long numbers may be equal though spelt apart.
+    #[inline]
+    pub fn is_spelt_as(&self, other: &Self) -> bool {
+        self.key.same(&other.key) && (self.key.is_whole() || self.text == other.text)
+    }
+
     /// A hash that equal values share.
     #[inline(always)]
-    pub(crate) fn hash(&self, depth: HashDepth) -> u64 {
+    pub fn hash_code(&self) -> u64 {
+        self.hash_to(HashDepth::Whole)
+    }
+
+    #[inline(always)]
+    pub(crate) fn hash_to(&self, depth: HashDepth) -> u64 {
         let Key { words: [low, high], tag } = self.key;
         if (depth == HashDepth::Whole) & (HEAD as u32 + 1..LONG_NUMBER).contains(&tag) {
             return hash_long(self.text);
@@ -151,57 +162,61 @@ pub(crate) fn hash_long(text: &[u8]) -> u64 {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Literal {
     key: Key,
-    /// Empty if the key is the whole value. Else the content, or the significant digits.
-    text: Box<[u8]>,
+    /// Unless the key is the whole value: the content, or the number's exact form.
+    text: Option<Box<[u8]>>,
 }
 
 impl Literal {
     pub(crate) fn new(leaf: Leaf<'_>) -> Self {
-        let text = match leaf.key.tag {
-            _ if leaf.key.is_whole() => Box::default(),
-            LONG_NUMBER => significant_digits(leaf.text).collect(),
+        let text = (!leaf.key.is_whole()).then(|| match leaf.key.tag {
+            LONG_NUMBER => exact_form(leaf.text).collect(),
             _ => leaf.text.into(),
-        };
+        });
         Self { key: leaf.key, text }
     }
 
-    /// Whether its first bytes are not all of it.
+    /// Whether its key is not all of it.
     pub(crate) fn is_long(&self) -> bool {
-        !self.text.is_empty()
+        self.text.is_some()
     }
 
     /// Whether a leaf has this value.
     #[inline(always)]
     pub fn equals(&self, leaf: &Leaf<'_>) -> bool {
-        self.key.same(&leaf.key) && (self.text.is_empty() || self.same_text(leaf))
+        self.key.same(&leaf.key)
+            && match &self.text {
+                None => true,
+                Some(form) if self.key.tag == LONG_NUMBER => has_exact_form(leaf.text, form),
+                Some(content) => **content == *leaf.text,
+            }
     }
 
-    #[inline(always)]
-    fn same_text(&self, leaf: &Leaf<'_>) -> bool {
-        if self.key.tag == LONG_NUMBER { self.same_digits(leaf) } else { *self.text == *leaf.text }
+    /// The [`hash_code`](Leaf::hash_code) of the leaves that have this value.
+    #[inline]
+    pub fn hash_code(&self) -> u64 {
+        self.hash_to(HashDepth::Whole)
     }
 
-    #[cold]
-    fn same_digits(&self, leaf: &Leaf<'_>) -> bool {
-        significant_digits(leaf.text).eq(self.text.iter().copied())
-    }
-
-    /// The hash of the leaves that have this value.
     #[inline]
     pub(crate) fn hash_to(&self, depth: HashDepth) -> u64 {
-        Leaf { key: self.key, text: &self.text }.hash(depth)
+        Leaf { key: self.key, text: self.text.as_deref().unwrap_or_default() }.hash_to(depth)
     }
+}
+
+#[cold]
+fn has_exact_form(number: &[u8], form: &[u8]) -> bool {
+    exact_form(number).eq(form.iter().copied())
 }
 
 impl Hash for Literal {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash_to(HashDepth::Whole));
+        state.write_u64(self.hash_code());
     }
 }
 
 impl HeapSize for Literal {
     fn heap_size(&self) -> usize {
-        self.text.len()
+        self.text.as_ref().map_or(0, |text| text.len())
     }
 }
 
@@ -212,10 +227,10 @@ impl fmt::Display for Literal {
             FALSE => f.write_str("false"),
             NULL => f.write_str("null"),
             NUMBER | LONG_NUMBER => Decimal(self.key.bits().cast_signed()).fmt(f),
-            len if self.text.is_empty() => {
-                quoted(&self.key.bits().to_le_bytes()[..len as usize]).fmt(f)
-            }
-            _ => quoted(&self.text).fmt(f),
+            len => match &self.text {
+                Some(content) => quoted(content).fmt(f),
+                None => quoted(&self.key.bits().to_le_bytes()[..len as usize]).fmt(f),
+            },
         }
     }
 }

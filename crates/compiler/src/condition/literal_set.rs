@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
 
-use super::{HashDepth, Leaf, Literal};
+use super::{Leaf, Literal};
 use crate::HeapSize;
 
 /// Up to this many values, comparing each is faster than hashing.
@@ -24,7 +24,7 @@ impl LiteralSet {
         literals.dedup();
         let index = (literals.len() > FEW).then(|| {
             let mut index = HashTable::with_capacity(literals.len());
-            let hash = |&position: &u32| literals[position as usize].hash_to(HashDepth::Whole);
+            let hash = |&position: &u32| literals[position as usize].hash_code();
             for position in 0..literals.len() as u32 {
                 index.insert_unique(hash(&position), position, hash);
             }
@@ -48,9 +48,7 @@ impl LiteralSet {
     #[inline(never)]
     fn is_indexed(&self, index: &HashTable<u32>, leaf: &Leaf<'_>) -> bool {
         index
-            .find(leaf.hash(HashDepth::Whole), |&position| {
-                self.literals[position as usize].equals(leaf)
-            })
+            .find(leaf.hash_code(), |&position| self.literals[position as usize].equals(leaf))
             .is_some()
     }
 }

@@ -245,7 +245,7 @@ fn cidr(text: &str) -> std::result::Result<Interval, String> {
             r#""cidr" needs fewer than {width} bits; for one address write {address:?} as a plain string"#
         ));
     }
-    Ok(match (u128::MAX >> (128 - (width - bits))).cast_signed() {
+    Ok(match (u128::MAX >> bits).cast_signed() {
         -1 => Interval { domain, ..Interval::NUMBERS },
         host => Interval { domain, low: point & !host, high: point | host },
     })

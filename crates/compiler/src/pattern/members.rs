@@ -1,10 +1,12 @@
 //! Reads a pattern's objects: nested keys, lists and `$or`.
 
 use shiwake_scanner::{Kind, Value};
+use smallvec::SmallVec;
 
 use super::error::shown;
-use super::matchers::{self, OPERATORS};
-use super::{Alternative, List, Pattern, PatternError};
+use super::matchers::OPERATORS;
+use super::{PatternError, Terms};
+use crate::{ConditionId, PathId};
 
 const MAX_ALTERNATIVES: usize = 1000;
 
@@ -27,45 +29,48 @@ const RESERVED: [&str; 15] = [
     "ip-address-not-in-range",
 ];
 
-pub(super) fn read(root: Value<'_>) -> Result<Pattern, PatternError> {
-    let mut reader = Reader {
-        lists: Vec::new(),
-        paths: String::with_capacity(64),
-        prefix: String::new(),
-        ors: 0,
-    };
-    let mut alternatives = vec![Alternative::new()];
-    reader.object(root, &mut alternatives)?;
-    let Reader { lists, paths, .. } = reader;
+/// Conditions, no two on one path.
+type Alternative = SmallVec<(PathId, ConditionId), 6>;
 
-    // Of two lists on one path, the later replaces the earlier.
-    let path = |list: u32| &paths[lists[list as usize].path];
-    for alternative in &mut alternatives {
-        alternative.sort_unstable_by(|&a, &b| path(a).cmp(path(b)).then(b.cmp(&a)));
-        alternative.dedup_by(|a, b| path(*a) == path(*b));
-        alternative.sort_unstable();
-    }
-    Ok(Pattern { lists, paths, alternatives })
+/// The buffers for expanding a pattern into its alternatives.
+#[derive(Debug, Default)]
+pub(super) struct Expansion {
+    prefix: String,
+    alternatives: Vec<Alternative>,
 }
 
-struct Reader {
-    lists: Vec<List>,
-    paths: String,
+impl Expansion {
+    pub(super) fn read(
+        &mut self,
+        root: Value<'_>,
+        terms: &mut Terms,
+    ) -> Result<&[Alternative], PatternError> {
+        self.prefix.clear();
+        self.alternatives.clear();
+        self.alternatives.push(Alternative::new());
+        Reader { terms, prefix: &mut self.prefix, ors: 0 }.object(root, &mut self.alternatives)?;
+        Ok(&self.alternatives)
+    }
+}
+
+struct Reader<'a> {
+    terms: &'a mut Terms,
     /// The keys of the enclosing objects, each followed by a dot.
-    prefix: String,
+    prefix: &'a mut String,
     /// How many `$or` enclose the current object.
     ors: usize,
 }
 
-impl Reader {
+impl Reader<'_> {
     /// Adds an object's members to each of `alternatives`.
     fn object(
         &mut self,
         object: Value<'_>,
         alternatives: &mut Vec<Alternative>,
     ) -> Result<(), PatternError> {
-        let (lists_before, prefix_len) = (self.lists.len(), self.prefix.len());
+        let (mut is_empty, prefix_len) = (true, self.prefix.len());
         for (key, value) in object.members() {
+            is_empty = false;
             if key == "$or" {
                 self.or(value, alternatives)?;
                 continue;
@@ -80,7 +85,7 @@ impl Reader {
             }
             self.prefix.truncate(prefix_len);
         }
-        if self.lists.len() == lists_before {
+        if is_empty {
             let message = r#"an empty object is not a pattern; name a field, as in {"source":[{"exists":true}]}"#;
             return Err(PatternError::at(object, message));
         }
@@ -116,13 +121,15 @@ impl Reader {
         list: Value<'_>,
         alternatives: &mut [Alternative],
     ) -> Result<(), PatternError> {
-        let (test, allows_absence) = matchers::read(list)?;
+        let path = self.terms.path(self.prefix);
+        let condition = self.terms.list(path, list)?;
         for alternative in alternatives {
-            alternative.push(self.lists.len() as u32);
+            // Of two lists on one path, the later replaces the earlier.
+            match alternative.iter_mut().find(|(other, _)| *other == path) {
+                Some(earlier) => earlier.1 = condition,
+                None => alternative.push((path, condition)),
+            }
         }
-        let start = self.paths.len();
-        self.paths.push_str(&self.prefix);
-        self.lists.push(List { path: (start..self.paths.len()).into(), test, allows_absence });
         Ok(())
     }
 

@@ -4,12 +4,13 @@ mod complexity;
 mod error;
 mod matchers;
 mod members;
+mod terms;
 
 pub use error::PatternError;
 use shiwake_scanner::Scanner;
-use smallvec::SmallVec;
+pub(crate) use terms::Terms;
 
-use crate::condition::Test;
+use crate::automaton::{AlternativeId, Alternatives};
 
 /// Characters in a pattern, not counting whitespace between tokens.
 const MAX_LENGTH: usize = 4096;
@@ -23,50 +24,46 @@ pub enum Dialect {
     Aws,
 }
 
-/// A valid pattern.
-#[derive(Clone, Debug)]
-pub struct Pattern {
-    /// Each list of matchers, in the order of the text.
-    pub(crate) lists: Vec<List>,
-    /// The paths of the lists, one after another.
-    pub(crate) paths: String,
-    /// The pattern matches when all lists of one alternative hold. No two of those share a path.
-    pub(crate) alternatives: Vec<Alternative>,
-}
-
-/// Positions in [`Pattern::lists`].
-pub(crate) type Alternative = SmallVec<u32, 6>;
-
-#[derive(Clone, Debug)]
-pub(crate) struct List {
-    /// Where [`Pattern::paths`] has its keys, joined with dots.
-    pub(crate) path: std::range::Range<usize>,
-    pub(crate) test: Test,
-    pub(crate) allows_absence: bool,
-}
-
-impl Pattern {
-    /// Checks a pattern. For many, a [`PatternParser`] is faster.
-    pub fn parse(text: &str, dialect: Dialect) -> Result<Self, PatternError> {
-        PatternParser::new(dialect).parse(text)
+impl Dialect {
+    /// Checks one pattern.
+    ///
+    /// # Errors
+    /// If it is not valid in this dialect.
+    pub fn check(self, pattern: &str) -> Result<(), PatternError> {
+        Patterns::new(self).push(pattern)
     }
 }
 
-/// Parses patterns, reusing its buffers.
+/// Valid patterns, numbered from 0, with their paths and conditions shared.
 #[derive(Debug)]
-pub struct PatternParser {
+pub struct Patterns {
+    pub(crate) terms: Terms,
+    /// A pattern matches when all conditions of one of its alternatives hold.
+    pub(crate) alternatives: Alternatives,
+    /// The pattern of each alternative.
+    pub(crate) rules: Vec<u32>,
     scanner: Scanner,
+    expansion: members::Expansion,
 }
 
-impl PatternParser {
-    /// A parser of one dialect.
+impl Patterns {
+    /// None yet, of one dialect.
     pub fn new(dialect: Dialect) -> Self {
         let Dialect::Aws = dialect;
-        Self { scanner: Scanner::new() }
+        Self {
+            terms: Terms::default(),
+            alternatives: Alternatives::default(),
+            rules: Vec::new(),
+            scanner: Scanner::new(),
+            expansion: members::Expansion::default(),
+        }
     }
 
-    /// Checks a pattern.
-    pub fn parse(&mut self, text: &str) -> Result<Pattern, PatternError> {
+    /// Adds a pattern.
+    ///
+    /// # Errors
+    /// If it is invalid. It is not added then.
+    pub fn push(&mut self, text: &str) -> Result<(), PatternError> {
         if text.len() > MAX_LENGTH
             && let Some(offset) = counted_characters(text).nth(MAX_LENGTH)
         {
@@ -75,9 +72,29 @@ impl PatternParser {
             );
             return Err(PatternError::new(offset, message));
         }
+        let rule = self.next_rule();
         let document =
             self.scanner.scan(text.as_bytes()).map_err(|e| PatternError::in_json(text, &e))?;
-        members::read(document.root()).map_err(|error| error.with_path_in(document.root()))
+        let alternatives = self.expansion.read(document.root(), &mut self.terms);
+        for alternative in alternatives.map_err(|error| error.with_path_in(document.root()))? {
+            self.alternatives.push(alternative.iter().map(|&(_, condition)| condition));
+            self.rules.push(rule);
+        }
+        Ok(())
+    }
+
+    /// Adds the patterns of `other` after these. So threads can each read a part.
+    pub fn append(&mut self, other: Self) {
+        let (first_rule, ids) = (self.next_rule(), self.terms.absorb(other.terms));
+        for (index, rule) in other.rules.into_iter().enumerate() {
+            let conditions = other.alternatives.get(AlternativeId::new(index));
+            self.alternatives.push(conditions.iter().map(|id| ids[id.index()]));
+            self.rules.push(first_rule + rule);
+        }
+    }
+
+    fn next_rule(&self) -> u32 {
+        self.rules.last().map_or(0, |last| last + 1)
     }
 }
 

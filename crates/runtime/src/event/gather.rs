@@ -31,34 +31,29 @@ impl<S: Simd> Reader<'_, S> {
     /// Makes a field of the member `first`, and the others with the same path.
     #[inline(never)]
     pub(super) fn gather(&mut self, first: u32, path: &Path) -> FieldId {
-        self.simd.vectorize(
-            #[inline(always)]
-            move || {
-                let first_leaf = self.tables.places.len();
-                let Tables { keys, places, scopes, objects, .. } = &mut *self.tables;
-                let finder = Finder::new(self.simd, self.document, keys, &self.odd_keys);
-                let mut values = Values { document: self.document, places, scopes, objects };
-                let mut next = Some(&keys.members[first as usize]);
-                while let Some(member) = next {
-                    values.add(member, path, &self.odd_keys);
-                    next = finder.after(member, path).map(|(_, member)| member);
-                }
+        vectorized!(self.simd, {
+            let first_leaf = self.tables.places.len();
+            let Tables { keys, places, scopes, objects, .. } = &mut *self.tables;
+            let finder = Finder::new(self.simd, self.document, keys, &self.odd_keys);
+            let mut values = Values { document: self.document, places, scopes, objects };
+            let mut next = Some(&keys.members[first as usize]);
+            while let Some(member) = next {
+                values.add(member, path, &self.odd_keys);
+                next = finder.after(member, path).map(|(_, member)| member);
+            }
 
-                let leaves = first_leaf as u32..self.tables.places.len() as u32;
-                let places = &mut self.tables.places[first_leaf..];
-                if !places.is_sorted_by_key(|place| place.element) {
-                    places.sort_unstable_by_key(|place| place.element);
-                }
-                let has_free_leaf =
-                    places.first().is_some_and(|place| place.scope == ScopeId::ROOT);
-                let has_scoped_leaf =
-                    places.last().is_some_and(|place| place.scope != ScopeId::ROOT);
-                let id = self.next_field();
-                let members = self.tables.keys.len()..self.open_objects(id);
-                self.tables.fields.push(Field { leaves, has_free_leaf, has_scoped_leaf, members });
-                id
-            },
-        )
+            let leaves = first_leaf as u32..self.tables.places.len() as u32;
+            let places = &mut self.tables.places[first_leaf..];
+            if !places.is_sorted_by_key(|place| place.element) {
+                places.sort_unstable_by_key(|place| place.element);
+            }
+            let has_free_leaf = places.first().is_some_and(|place| place.scope == ScopeId::ROOT);
+            let has_scoped_leaf = places.last().is_some_and(|place| place.scope != ScopeId::ROOT);
+            let id = self.next_field();
+            let members = self.tables.keys.len()..self.open_objects(id);
+            self.tables.fields.push(Field { leaves, has_free_leaf, has_scoped_leaf, members });
+            id
+        })
     }
 
     /// Puts the keys of the gathered objects in the table, and returns its new length.

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::Simd;
+use fearless_simd::{prelude::*, u8x32};
 use shiwake_compiler::{Path, hash_key, hash_short_key};
 use shiwake_scanner::{Document, Item};
 
@@ -229,9 +229,23 @@ impl<'r, S: Simd> Reader<'r, S> {
 
     #[cold]
     fn add_odd_member(&mut self, parent: FieldId, item: Item, scope: ScopeId) {
-        let span = self.document.key(item);
-        let key = if span.plain { span.of(self.document.bytes()) } else { self.unescaped(span) };
-        self.add_odd_key(parent, (item, scope), key, span.end);
+        vectorized!(self.simd, {
+            let span = self.document.key(self.simd, item);
+            let (key, padded) = self.unescaped(span);
+            let window = padded.first_chunk().expect("the text is padded");
+            let dots = u8x32::load_array_ref(self.simd, window).simd_eq(b'.').to_bitmask();
+            if !(1..window.len()).contains(&key.len())
+                || (dots.trailing_zeros() as usize) < key.len()
+            {
+                return self.add_odd_key(parent, (item, scope), key, span.end);
+            }
+            let step = OddKey { step: key, rest: None, end: span.end };
+            self.add_step(
+                hash_short_key(window, key.len()).wrapping_add(parent.0),
+                (item, scope),
+                step,
+            );
+        });
     }
 
     #[inline(never)]
@@ -246,8 +260,17 @@ impl<'r, S: Simd> Reader<'r, S> {
             Some(dot) => (&key[..dot], Some(&key[dot + 1..])),
             None => (key, None),
         };
+        self.add_step(
+            hash_key(step).wrapping_add(parent.0),
+            (item, scope),
+            OddKey { step, rest, end },
+        );
+    }
+
+    #[inline(always)]
+    fn add_step(&mut self, hash: u32, (item, scope): (Item, ScopeId), key: OddKey<'r>) {
         let member = Member::new(item, FIRST_ODD_KEY + self.odd_keys.len() as u32, scope);
-        self.odd_keys.push(OddKey { step, rest, end });
-        self.tables.keys.insert(|table| table.push(hash_key(step).wrapping_add(parent.0), member));
+        self.odd_keys.push(key);
+        self.tables.keys.insert(|table| table.push(hash, member));
     }
 }

@@ -13,7 +13,7 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use fearless_simd::Simd;
 use shiwake_compiler::{Leaf, Path};
-use shiwake_scanner::{Document, Item, Kind, Span, unescape};
+use shiwake_scanner::{Document, Item, Kind, Span};
 
 use gather::{Object, Place};
 use keys::{Finder, KeyTable, OddKey};
@@ -24,7 +24,7 @@ const NONE: u32 = u32::MAX;
 
 /// Names a [`Field`] of the current event. Most are one leaf outside all arrays; the id of such a
 /// *lone* leaf is its place among the decoded ones, and it has no record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FieldId(u32);
 
 impl FieldId {
@@ -172,17 +172,14 @@ impl<'r, S: Simd> Reader<'r, S> {
     /// Makes a field of one object that lies outside all arrays.
     #[inline(never)]
     fn read_object(&mut self, object: Item, end: Item) -> FieldId {
-        self.simd.vectorize(
-            #[inline(always)]
-            move || {
-                let (id, first) = (self.next_field(), self.tables.keys.len());
-                self.add_members(id, ScopeId::ROOT, object.following()..end);
-                self.tables
-                    .fields
-                    .push(Field { members: first..self.tables.keys.len(), ..Field::EMPTY });
-                id
-            },
-        )
+        vectorized!(self.simd, {
+            let (id, first) = (self.next_field(), self.tables.keys.len());
+            self.add_members(id, ScopeId::ROOT, object.following()..end);
+            self.tables
+                .fields
+                .push(Field { members: first..self.tables.keys.len(), ..Field::EMPTY });
+            id
+        })
     }
 
     #[inline(always)]
@@ -196,13 +193,14 @@ impl<'r, S: Simd> Reader<'r, S> {
         let text = self.document.bytes();
         if kind == Kind::String {
             let (span, window) = self.document.string(self.simd, offset);
-            if !span.plain {
-                return (Leaf::string(self.unescaped(span)), true);
-            }
-            let head = window.first_chunk().expect("the window is longer");
+            let (content, head) = match span.plain {
+                true => (span.of(text), &window[..]),
+                false => self.unescaped(span),
+            };
+            let head = head.first_chunk().expect("the window is longer");
             return (
-                Leaf::string_with_head(span.of(text), head),
-                span.end - span.start >= window.len(),
+                Leaf::string_with_head(content, head),
+                !span.plain | (content.len() >= window.len()),
             );
         }
         if kind == Kind::Number {
@@ -219,12 +217,14 @@ impl<'r, S: Simd> Reader<'r, S> {
         (literal, false)
     }
 
+    /// A string's content in the arena; and the same, with at least 32 more bytes.
     #[inline(never)]
-    fn unescaped(&self, span: Span) -> &'r [u8] {
-        let content = span.of(self.document.bytes());
-        let text = self.arena.alloc_slice_fill_copy(content.len(), 0);
-        let len = unescape(content, text);
-        &text[..len]
+    fn unescaped(&self, span: Span) -> (&'r [u8], &'r [u8]) {
+        vectorized!(self.simd, {
+            let room = self.arena.alloc_slice_fill_copy(span.room() + 32, 0);
+            let len = self.document.unescape(self.simd, span, room);
+            (&room[..len], &room[..])
+        })
     }
 }
 

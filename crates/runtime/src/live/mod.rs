@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arc_swap::{ArcSwap, Cache};
-use shiwake_compiler::PatternParser;
+use shiwake_compiler::Patterns;
 
 use crate::rules::Version;
 use crate::{CompileError, Matcher, RuleError, RuleErrorKind, RuleSet};
@@ -114,9 +114,9 @@ impl<T: Clone + Send + Sync + 'static> LiveRuleSet<T> {
     /// Each invalid pattern. Nothing changes then.
     pub fn apply(&self, changes: impl IntoIterator<Item = Change<T>>) -> Result<(), CompileError> {
         let changes: Vec<_> = changes.into_iter().collect();
-        let mut parser = PatternParser::new(self.snapshot().settings().dialect);
+        let mut patterns = Patterns::new(self.snapshot().settings().dialect);
         let errors = changes.iter().enumerate().filter_map(|(index, change)| {
-            let error = parser.parse(&change.rule.as_ref()?.0).err()?;
+            let error = patterns.push(&change.rule.as_ref()?.0).err()?;
             Some(RuleError::new(index, &change.name, RuleErrorKind::Pattern(error)))
         });
         CompileError::check(errors.collect())?;

@@ -7,14 +7,12 @@ use std::sync::Arc;
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
-use shiwake_compiler::{
-    Automaton, AutomatonBuilder, Dialect, Pattern, PatternError, PatternParser,
-};
+use shiwake_compiler::{Automaton, Dialect, Patterns};
 
 use super::{CompileError, RuleError, RuleErrorKind};
 
-/// Patterns that are parsed together. Parsed ones are bulky, so only two batches exist at a time.
-const BATCH: usize = 2048;
+/// A thread's part of the patterns must be this large to pay for joining it to the others.
+const SMALLEST_PART: usize = 2048;
 
 /// Where to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,18 +46,22 @@ impl<T> Table<T> {
         names.shrink_to_fit();
         patterns.shrink_to_fit();
 
-        let (hasher, mut errors) = (DefaultHashBuilder::default(), Vec::new());
-        let by_name = index_names(&names, &hasher, &mut errors);
-        let mut builder = AutomatonBuilder::default();
-        parse_all(&patterns, dialect, threads, |index, parsed| match parsed {
-            Ok(pattern) => builder.add(pattern),
-            Err(error) => {
-                let kind = RuleErrorKind::Pattern(error.clone());
-                errors.push(RuleError::new(index, names.get(index), kind));
-            }
-        });
+        let hasher = DefaultHashBuilder::default();
+        let index = || index_names(&names, &hasher);
+        let parse = |part| parse(&names, &patterns, part, dialect);
+        let count = patterns.len();
+        let ((by_name, mut errors), (parsed, invalid)) = match threads {
+            Threads::Pool if count >= 2 * SMALLEST_PART => rayon::join(index, || {
+                let size = count.div_ceil(rayon::current_num_threads()).max(SMALLEST_PART);
+                let starts = (0..count).into_par_iter().step_by(size);
+                let parts = starts.map(|start| parse(start..count.min(start + size)));
+                parts.reduce_with(join).expect("there are patterns")
+            }),
+            _ => (index(), parse(0..count)),
+        };
+        errors.extend(invalid);
         CompileError::check(errors)?;
-        let (automaton, values) = (Arc::new(builder.build()), values.into());
+        let (automaton, values) = (Arc::new(parsed.into()), values.into());
         Ok(Self { automaton, names, patterns, values, by_name, hasher })
     }
 
@@ -93,12 +95,8 @@ impl<T> Table<T> {
     }
 }
 
-fn index_names(
-    names: &Texts,
-    hasher: &DefaultHashBuilder,
-    errors: &mut Vec<RuleError>,
-) -> HashTable<u32> {
-    let mut by_name = HashTable::with_capacity(names.len());
+fn index_names(names: &Texts, hasher: &DefaultHashBuilder) -> (HashTable<u32>, Vec<RuleError>) {
+    let (mut by_name, mut errors) = (HashTable::with_capacity(names.len()), Vec::new());
     let name_of = |&number: &u32| names.get(number as usize);
     for index in 0..names.len() {
         let name = names.get(index);
@@ -111,34 +109,26 @@ fn index_names(
             }
         }
     }
-    by_name
+    (by_name, errors)
 }
 
-/// Gives `take` each pattern in order. On a pool, the next batch is parsed meanwhile.
-fn parse_all(
-    patterns: &Texts,
-    dialect: Dialect,
-    threads: Threads,
-    mut take: impl FnMut(usize, &Result<Pattern, PatternError>) + Send,
-) {
-    let count = patterns.len();
-    if threads == Threads::Caller || count <= BATCH {
-        let mut parser = PatternParser::new(dialect);
-        return (0..count).for_each(|index| take(index, &parser.parse(patterns.get(index))));
-    }
-    let parse = |batch: Range<usize>| -> Vec<_> {
-        let batch = batch.into_par_iter().with_min_len(BATCH / 16);
-        let parser = || PatternParser::new(dialect);
-        batch.map_init(parser, |parser, index| parser.parse(patterns.get(index))).collect()
-    };
-    rayon::scope(|_| {
-        let mut parsed = parse(0..BATCH);
-        for start in (0..count).step_by(BATCH) {
-            let next = count.min(start + BATCH)..count.min(start + 2 * BATCH);
-            let take_all = || (start..).zip(parsed).for_each(|(index, one)| take(index, &one));
-            ((), parsed) = rayon::join(take_all, || parse(next));
-        }
+/// The valid patterns of a part, and the errors of the others.
+type Parsed = (Patterns, Vec<RuleError>);
+
+fn parse(names: &Texts, texts: &Texts, part: Range<usize>, dialect: Dialect) -> Parsed {
+    let mut patterns = Patterns::new(dialect);
+    let errors = part.filter_map(|index| {
+        let error = patterns.push(texts.get(index)).err()?;
+        Some(RuleError::new(index, names.get(index), RuleErrorKind::Pattern(error)))
     });
+    let errors = errors.collect();
+    (patterns, errors)
+}
+
+fn join((mut patterns, mut errors): Parsed, later: Parsed) -> Parsed {
+    patterns.append(later.0);
+    errors.extend(later.1);
+    (patterns, errors)
 }
 
 /// Many strings in one allocation.

@@ -104,6 +104,12 @@ pub(super) struct Candidates {
 }
 
 impl Candidates {
+    /// Whether the anchors have ruled out no leaf.
+    #[inline(always)]
+    pub(super) fn are_all(&self) -> bool {
+        self.run == self.all
+    }
+
     /// The next leaf. It may be one that has been given before.
     #[inline(always)]
     pub(super) fn next(

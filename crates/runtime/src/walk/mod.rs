@@ -3,30 +3,22 @@
 //! On the way down each condition is tested alone, which can only accept too much. Where an
 //! alternative's paths cross arrays, `same_element` has the last word.
 
-/// Compiles a method's body for the walk's vector level. Only what is inlined into it gains.
-macro_rules! vectorized {
-    ($walk:ident, $body:expr) => {
-        $walk.reader.simd.vectorize(
-            #[inline(always)]
-            move || $body,
-        )
-    };
-}
-
 mod anchors;
+mod long_fields;
 mod probes;
 mod same_element;
 mod search;
 mod sieve;
 
 use fearless_simd::{Level, Simd, dispatch};
-use shiwake_compiler::{Automaton, Condition, ConditionId, Node, NodeId, PathId, Probe};
+use shiwake_compiler::{Automaton, ConditionId, Node, NodeId, PathId, Probe};
 use shiwake_scanner::Document;
 
 use crate::RuleId;
 use crate::event::{self, FieldId, Reader};
 use crate::rules::Program;
 use anchors::Anchors;
+use long_fields::{LongFields, SHORT_FIELD};
 use search::Search;
 
 /// Which matches the caller needs.
@@ -54,6 +46,7 @@ pub(crate) struct Memory {
     /// Paths that wait for their parents to be read.
     trail: Vec<PathId>,
     anchors: Anchors,
+    long_fields: LongFields,
     /// The nodes that single leaves have selected, for each probe on the way.
     selected: Vec<NodeId>,
     folded: Vec<u8>,
@@ -120,6 +113,7 @@ impl<'w, S: Simd> Walk<'w, S> {
             memory.slots = vec![Slot::default(); paths.max(memory.slots.len())];
             memory.epoch = 0;
         }
+        memory.long_fields.clear();
         memory.epoch += 1;
         memory.slots[PathId::ROOT.index()] = Slot { epoch: memory.epoch, field: FieldId::ROOT };
         self.enter(self.automaton.root());
@@ -127,7 +121,7 @@ impl<'w, S: Simd> Walk<'w, S> {
 
     #[inline(never)]
     fn enter(&mut self, id: NodeId) {
-        vectorized!(self, {
+        vectorized!(self.reader.simd, {
             let node = self.automaton.node(id);
             if self.bound == 0 || !self.may_all_hold(node.guards()) {
                 return;
@@ -179,21 +173,24 @@ impl<'w, S: Simd> Walk<'w, S> {
     #[inline(always)]
     fn may_hold(&mut self, id: ConditionId) -> bool {
         let condition = self.automaton.condition(id);
-        let id = self.field(condition.path);
-        if let Some(leaf) = self.reader.lone_leaf(id) {
+        let field_id = self.field(condition.path);
+        if let Some(leaf) = self.reader.lone_leaf(field_id) {
             return condition.accepts(leaf);
         }
-        let field = self.reader.field(id);
+        let field = self.reader.field(field_id);
         condition.allows_absence && !field.has_free_leaf
-            || !field.leaves.is_empty() && self.first_accepted(condition, id).is_some()
+            || !field.leaves.is_empty() && self.first_accepted(id, field_id).is_some()
     }
 
     /// A leaf of a field that a condition accepts, among those that the anchors allow.
     #[inline(never)]
-    fn first_accepted(&mut self, condition: &Condition, field: FieldId) -> Option<u32> {
-        vectorized!(self, {
-            let anchors = &self.memory.anchors;
+    fn first_accepted(&mut self, id: ConditionId, field: FieldId) -> Option<u32> {
+        vectorized!(self.reader.simd, {
+            let (anchors, condition) = (&self.memory.anchors, self.automaton.condition(id));
             let mut candidates = anchors.candidates(&self.reader, field);
+            if candidates.are_all() && self.reader.field(field).leaves.len() > SHORT_FIELD {
+                return self.accepted_in_long(id, field);
+            }
             while let Some(leaf) = candidates.next(anchors, &self.reader) {
                 if condition.accepts(&self.reader.leaf(leaf)) {
                     return Some(leaf);
@@ -219,7 +216,7 @@ impl<'w, S: Simd> Walk<'w, S> {
 
     #[inline(never)]
     fn read_field(&mut self, id: PathId) -> FieldId {
-        vectorized!(self, {
+        vectorized!(self.reader.simd, {
             let path = self.automaton.path(id);
             let parent = match self.known_field(path.parent) {
                 Some(parent) => parent,

@@ -8,7 +8,7 @@ use super::anchors::Pick;
 use crate::event::FieldId;
 
 /// A probe follows what it has picked once it has this much, which bounds its memory.
-const MOST_PICKS: usize = 1 << 16;
+const MOST_PICKS: usize = 1 << 14;
 /// Up to this many nodes, looking back for a repeat is faster than sorting.
 const FEW_NODES: usize = 12;
 
@@ -71,7 +71,7 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     fn probe_each_leaf(&mut self, probe: &LeafProbe, field: FieldId) {
         let first_pick = self.memory.anchors.picks.len();
-        vectorized!(self, {
+        vectorized!(self.reader.simd, {
             let mut candidates = self.memory.anchors.candidates(&self.reader, field);
             while let Some(number) = candidates.next(&self.memory.anchors, &self.reader) {
                 let leaf = self.reader.leaf(number);

@@ -11,7 +11,7 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     pub(super) fn holds_together(&mut self, alternative: AlternativeId) -> bool {
         let (mut count, mut any_allows_absence, mut any_may_be_absent) = (0, false, false);
-        for condition in self.automaton.alternative(alternative) {
+        for (_, condition) in self.automaton.alternative(alternative) {
             if let Some(field) = self.scoped_field(condition) {
                 count += 1;
                 any_allows_absence |= condition.allows_absence;
@@ -54,9 +54,9 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(always)]
     fn first_picks_agree(&mut self, alternative: AlternativeId) -> bool {
         let mut innermost = ScopeId::ROOT;
-        self.automaton.alternative(alternative).all(|condition| {
+        self.automaton.alternative(alternative).all(|(id, condition)| {
             let Some(field) = self.scoped_field(condition) else { return true };
-            let Some(leaf) = self.first_accepted(condition, field) else { return false };
+            let Some(leaf) = self.first_accepted(id, field) else { return false };
             let scope = self.reader.scope_of(leaf);
             let [old, new] = [innermost, scope].map(|id| &self.reader.scope(id).element);
             if old.contains(&new.start) {
@@ -74,7 +74,7 @@ impl<S: Simd> Walk<'_, S> {
         search: fn(&mut Memory) -> &mut Search<WORDS>,
     ) -> Result<bool, TooManyWays> {
         search(self.memory).start(&self.reader);
-        for condition in self.automaton.alternative(alternative) {
+        for (_, condition) in self.automaton.alternative(alternative) {
             let Some(field) = self.scoped_field(condition) else { continue };
             let may_be_absent = self.may_be_absent(condition, field);
             let set = search(self.memory).add_condition(may_be_absent);

@@ -41,7 +41,7 @@ impl<S: Simd> Walk<'_, S> {
     #[inline(never)]
     fn passing(&mut self, mesh: &Mesh, field: FieldId) -> Rows {
         let mut rows = if self.reader.field(field).has_free_leaf { 0 } else { mesh.absent };
-        vectorized!(self, {
+        vectorized!(self.reader.simd, {
             let anchors = &self.memory.anchors;
             let mut candidates = anchors.candidates(&self.reader, field);
             while let Some(leaf) = candidates.next(anchors, &self.reader) {
@@ -58,7 +58,7 @@ impl<S: Simd> Walk<'_, S> {
             return;
         }
         let (field, first_pick) = (self.field(mesh.path), self.memory.anchors.picks.len());
-        vectorized!(self, {
+        vectorized!(self.reader.simd, {
             let mut candidates = self.memory.anchors.candidates(&self.reader, field);
             while let Some(leaf) = candidates.next(&self.memory.anchors, &self.reader) {
                 let accepting = each_row(rows & mesh.accepting(&self.reader.leaf(leaf)));

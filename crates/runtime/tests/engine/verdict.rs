@@ -2,11 +2,11 @@
 //! The `pattern` fuzz target includes this file.
 
 use shiwake_reference::{Json, Pattern};
-use shiwake_runtime::{Dialect, Pattern as EnginePattern};
+use shiwake_runtime::Dialect;
 
 /// Panics unless the property holds. Returns whether the pattern is valid.
 pub(crate) fn check(text: &str) -> bool {
-    let verdict = EnginePattern::parse(text, Dialect::Aws);
+    let verdict = Dialect::Aws.check(text);
     let is_open = Json::parse_object(text.as_bytes()).is_ok_and(|j| j.has_unspecified_number());
     match (&verdict, Pattern::parse(text)) {
         (Ok(_), Err(cause)) if !is_open => panic!("accepted despite {cause:?}: {text}"),
