@@ -1,9 +1,12 @@
 //! Runs the real binary, each time in a fresh directory.
 
+#[cfg(feature = "aws")]
+mod aws;
 mod compression;
 mod entries;
 mod events;
 mod files;
+mod https;
 mod output;
 mod pipes;
 mod route;

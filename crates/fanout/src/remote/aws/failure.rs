@@ -11,7 +11,7 @@ use crate::remote::error::{root_cause, timed_out};
 use crate::{ErrorCode, Failure};
 
 /// The most characters of a service's message that are kept.
-const MAX_MESSAGE: usize = 500;
+const MAX_MESSAGE: usize = 600;
 
 /// Judges a call that failed as a whole.
 pub(super) fn of_call<E>(error: SdkError<E, HttpResponse>) -> Failure
@@ -33,7 +33,9 @@ where
         SdkError::TimeoutError(_) => timed_out(),
         SdkError::DispatchFailure(failure) if failure.is_timeout() => timed_out(),
         SdkError::ConstructionFailure(_) => invalid(root_cause(&error)),
-        _ => Failure::transient(ErrorCode::SdkClientError, root_cause(&error)),
+        _ => {
+            Failure::transient(ErrorCode::SdkClientError, one_line(&root_cause(&error).to_string()))
+        }
     }
 }
 
@@ -64,9 +66,13 @@ pub(super) fn invalid(why: impl Display) -> Failure {
 fn judge(name: &str, message: Option<&str>, otherwise: (ErrorCode, bool)) -> Failure {
     let (code, is_transient) = known(name).unwrap_or(otherwise);
     let text = message.map_or_else(|| name.to_owned(), |message| format!("{name}: {message}"));
-    let one_line = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
-    let text = String::from_iter(one_line.take(MAX_MESSAGE));
-    Failure { is_transient, ..Failure::transient(code, text) }
+    Failure { is_transient, ..Failure::transient(code, one_line(&text)) }
+}
+
+fn one_line(text: &str) -> String {
+    let words = text.split(|letter: char| letter == ' ' || letter.is_control());
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    words.join(" ").chars().take(MAX_MESSAGE).collect()
 }
 
 /// Many of these come with status 400, which alone would mean a failure for good.
