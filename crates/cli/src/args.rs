@@ -40,7 +40,8 @@ pub(crate) enum Command {
 #[command(next_help_heading = "Rules")]
 #[group(skip)]
 pub(crate) struct RuleArgs {
-    /// A YAML or JSON document, or JSON Lines of {"name":…,"pattern":…}; may be repeated
+    /// Rules: JSON Lines, a document, a pattern, a template, Terraform's or the AWS CLI's JSON, or a
+    /// folder of these; may be repeated
     #[arg(short = 'r', long = "rules", value_name = "FILE", required_unless_present = "patterns")]
     pub(crate) files: Vec<PathBuf>,
 
@@ -55,6 +56,54 @@ pub(crate) struct RuleArgs {
     /// The pattern language
     #[arg(long, value_enum, default_value_t)]
     pub(crate) dialect: Dialect,
+
+    #[command(flatten)]
+    pub(crate) deployment: DeploymentArgs,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct DeploymentArgs {
+    /// A value that a template or plan leaves open, such as Env=prod or Queue.Arn=…; may be repeated
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    params: Vec<(String, String)>,
+
+    /// The AWS account that the buses stand in for [default: 000000000000]
+    #[arg(long, value_name = "ID")]
+    account: Option<String>,
+
+    /// Their region [default: us-east-1]
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+}
+
+impl DeploymentArgs {
+    pub(crate) fn account(&self) -> &str {
+        self.given(ACCOUNT).unwrap_or("000000000000")
+    }
+
+    pub(crate) fn region(&self) -> &str {
+        self.given(REGION).unwrap_or("us-east-1")
+    }
+
+    /// The defaults are not among them: in a pattern they would be a guess.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let flags = [(ACCOUNT, &self.account), (REGION, &self.region)];
+        let flags = flags.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        self.params.iter().map(|(name, value)| (&**name, &**value)).chain(flags)
+    }
+
+    fn given(&self, parameter: &str) -> Option<&str> {
+        self.parameters().filter(|(name, _)| *name == parameter).last().map(|(_, value)| value)
+    }
+}
+
+const ACCOUNT: &str = "AWS::AccountId";
+const REGION: &str = "AWS::Region";
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
 }
 
 #[derive(clap::Args)]
@@ -104,14 +153,6 @@ pub(crate) struct EventArgs {
     /// Refuse an event nested deeper than this
     #[arg(long, value_name = "N", default_value_t = Limits::default().max_depth)]
     pub(crate) max_depth: usize,
-
-    /// The AWS account that the buses stand in for
-    #[arg(long, value_name = "ID", default_value = "000000000000")]
-    pub(crate) account: String,
-
-    /// Their region
-    #[arg(long, value_name = "NAME", default_value = "us-east-1")]
-    pub(crate) region: String,
 }
 
 impl EventArgs {

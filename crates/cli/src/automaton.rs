@@ -9,7 +9,9 @@ use crate::console::Console;
 use crate::rules;
 
 pub(crate) fn run(args: &RuleArgs, console: &Console) -> Result<()> {
-    let rules = rules::compile(args, RuleSet::builder(), console)?;
+    let (config, bus) = rules::load(args);
+    let rules =
+        rules::compile_bus(config, &bus, &rules::with_dialect(args, RuleSet::builder()), console)?;
     let automaton = rules.automaton().to_string();
     let bytes = rules.memory_usage();
     let totals =

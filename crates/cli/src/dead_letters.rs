@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 
 use anyhow::{Result, bail};
 use shiwake_bus::{DeadLetters, Error, Filter};
-use shiwake_config::Config;
 use shiwake_runtime::RuleSet;
 use tokio::runtime::Runtime;
 
@@ -58,12 +57,14 @@ fn redrive(args: &RedriveArgs, console: &Console) -> Result<()> {
         return Ok(());
     }
 
-    let mut config = Config::default();
-    args.files.iter().for_each(|file| config.load(file));
+    let (config, deployment) = (rules::read(&args.files, &args.deployment), &args.deployment);
     let data = &args.letters.data;
     // These events were within the limits when they were accepted.
     let engine = RuleSet::builder().max_event_bytes(usize::MAX).max_depth(usize::MAX);
-    let builder = route::on_disk(data).account(&args.account).region(&args.region).rules(engine);
+    let builder = route::on_disk(data)
+        .account(deployment.account())
+        .region(deployment.region())
+        .rules(engine);
     let runtime = Runtime::new()?;
     let outcome = runtime.block_on(async {
         // The rules are checked before any letter moves.

@@ -4,13 +4,16 @@ use anyhow::Result;
 
 use crate::args::MatchArgs;
 use crate::console::Console;
-use crate::events::Events;
+use crate::events::{Entrance, Events};
 use crate::report::{Batch, Report, Totals};
 use crate::rules;
 
 pub(crate) fn run(args: &MatchArgs, console: &Console) -> Result<()> {
-    let rules = rules::compile(&args.rules, args.events.builder(), console)?;
-    let mut events = Events::open(&args.events, console)?;
+    let (config, bus) = rules::load(&args.rules);
+    let entrance = Entrance::new(&args.rules, &config, &bus);
+    let builder = rules::with_dialect(&args.rules, args.events.builder());
+    let rules = rules::compile_bus(config, &bus, &builder, console)?;
+    let mut events = Events::open(&args.events, entrance, console)?;
     let report = match args.print {
         Some(selection) => Report::Events(selection),
         None if args.count => Report::Totals,

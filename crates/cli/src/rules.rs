@@ -1,24 +1,25 @@
 //! From the rule flags to the compiled rules of one bus.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, anyhow, bail};
 use shiwake_config::{Config, Origin, Problems, Rule};
 use shiwake_runtime::{Builder, Dialect, RuleSet};
 
-use crate::args::{self, RuleArgs};
+use crate::args::{self, DeploymentArgs, RuleArgs};
 use crate::console::Console;
 
-/// Reports every bad rule, and fails if there is one.
-pub(crate) fn compile(args: &RuleArgs, builder: Builder, console: &Console) -> Result<RuleSet> {
-    let (config, bus) = load(args);
-    compile_bus(config, &bus, &with_dialect(args, builder), console)
+/// The rules of files, folders and globs.
+pub(crate) fn read(files: &[PathBuf], deployment: &DeploymentArgs) -> Config {
+    let mut config = Config::default();
+    deployment.parameters().for_each(|(name, value)| config.set_parameter(name, value));
+    files.iter().for_each(|file| config.load(file));
+    config
 }
 
 /// All rules, and the bus that events enter.
 pub(crate) fn load(args: &RuleArgs) -> (Config, String) {
-    let mut config = Config::default();
-    for file in &args.files {
-        config.load(file);
-    }
+    let mut config = read(&args.files, &args.deployment);
     let bus = args.bus.as_deref().unwrap_or_else(|| config.main_bus()).to_owned();
     for (pattern, number) in args.patterns.iter().zip(1..) {
         let rule = Rule::new(&format!("p{number}"), pattern).on_bus(&bus);
@@ -33,6 +34,7 @@ pub(crate) fn with_dialect(args: &RuleArgs, builder: Builder) -> Builder {
     })
 }
 
+/// Reports every bad rule, and fails if there is one.
 pub(crate) fn compile_bus(
     config: Config,
     bus: &str,

@@ -3,6 +3,11 @@
 /// The bus of a rule that names none. It always exists.
 pub const DEFAULT_BUS: &str = "default";
 
+/// The name of a bus that is given by its name or by its ARN.
+pub fn bus_name(name_or_arn: &str) -> &str {
+    name_or_arn.split_once(":event-bus/").map_or(name_or_arn, |(_, name)| name)
+}
+
 /// What a bus's name says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusKind {

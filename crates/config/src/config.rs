@@ -1,14 +1,14 @@
 //! Gathering rules from many places, and checking them together.
 
-use std::collections::hash_map::{Entry, HashMap};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
-use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, read};
+use crate::parameters::Parameters;
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
 
 /// Rules in the order they were added, and what has been found wrong so far.
 #[derive(Debug, Default)]
@@ -17,14 +17,28 @@ pub struct Config {
     buses: BTreeSet<String>,
     /// Each with the number of rules before it, which is its place in the report.
     problems: Vec<(usize, Problem)>,
+    /// Those that matching alone can live with.
+    delivery_problems: Vec<(usize, Problem)>,
+    parameters: Parameters,
+    /// The names made up so far for rules that have none.
+    labels: BTreeSet<Box<str>>,
 }
 
 impl Config {
-    /// Adds the rules of a file. [`compile`](Self::compile) reports any failure.
+    /// Gives a value to a template's parameter, or to something that only deployment would give, such
+    /// as `AWS::AccountId` or `Queue.Arn`. It holds for the files that are added after it.
+    pub fn set_parameter(&mut self, name: &str, value: &str) {
+        self.parameters.set(name, value);
+    }
+
+    /// Adds the rules of a file, folder or glob. [`compile`](Self::compile) reports any failure.
     pub fn load(&mut self, path: &Path) {
-        match File::open(path) {
-            Ok(file) => self.read(path, file),
-            Err(error) => self.note_unreadable(path, error),
+        let files = paths::rules_files(path).map_err(|error| self.note_unreadable(path, error));
+        for path in files.unwrap_or_default() {
+            match File::open(&path) {
+                Ok(file) => self.read(&path, file),
+                Err(error) => self.note_unreadable(&path, error),
+            }
         }
     }
 
@@ -70,14 +84,15 @@ impl Config {
         if buses.all(|bus| bus == first) { first } else { DEFAULT_BUS }
     }
 
-    /// Compiles the enabled rules of each bus that has any, for matching alone. Targets' secrets are
-    /// not needed for that, so a variable that is not set is no fault.
+    /// Compiles the enabled rules of each bus that has any, for matching alone. That needs neither
+    /// targets' secrets nor the ARNs that a template leaves open, so their lack is no fault.
     ///
     /// # Errors
     ///
     /// Every unreadable file, bad line, invalid pattern and repeated name, on any bus.
     pub fn compile(mut self, builder: &Builder) -> Result<BTreeMap<String, RuleSet>, Problems> {
         self.problems.retain(|(_, problem)| !matches!(problem.cause, Cause::UnsetVariable(_)));
+        self.delivery_problems.clear();
         self.compile_with(builder, |_, _| ())
     }
 
@@ -92,7 +107,12 @@ impl Config {
         builder: &Builder,
         mut value: impl FnMut(&Rule, &mut Vec<Problem>) -> T,
     ) -> Result<BTreeMap<String, RuleSet<T>>, Problems> {
-        let Self { mut rules, mut problems, .. } = self;
+        let Self { mut rules, mut problems, delivery_problems, parameters, .. } = self;
+        problems.extend(delivery_problems);
+        problems.extend(parameters.unknown().map(|name| {
+            let cause = Cause::UnknownParameter(name.into());
+            (usize::MAX, Problem { origin: Origin::CommandLine, rule: None, target: None, cause })
+        }));
         let mut values = Vec::with_capacity(rules.len());
         let mut found = Vec::new();
         // A target that was read in part would draw a second, misleading complaint.
@@ -104,7 +124,7 @@ impl Config {
             problems.extend(found.drain(..).map(|problem| (index, problem)));
             rule.targets = Vec::new();
         }
-        problems.extend(duplicates(&rules));
+        problems.extend(duplicates_across_states(&rules));
 
         let mut groups = BTreeMap::<(&str, bool), Vec<usize>>::new();
         for (index, rule) in rules.iter().enumerate() {
@@ -118,10 +138,16 @@ impl Config {
             match builder.compile_with_values(triples) {
                 Ok(compiled) if enabled => drop(buses.insert(bus.to_owned(), compiled)),
                 Ok(_) => {}
-                Err(refused) => problems.extend(refused.errors().iter().filter_map(|error| {
-                    let RuleErrorKind::Pattern(cause) = error.kind() else { return None };
+                Err(refused) => problems.extend(refused.errors().iter().map(|error| {
                     let index = indexes[error.index()];
-                    Some((index, rules[index].problem(Cause::Pattern(cause.clone()))))
+                    match error.kind() {
+                        RuleErrorKind::Pattern(cause) => {
+                            (index, rules[index].problem(Cause::Pattern(cause.clone())))
+                        }
+                        RuleErrorKind::DuplicateName { first } => {
+                            duplicate(&rules, indexes[*first], index)
+                        }
+                    }
                 })),
             }
         }
@@ -136,26 +162,38 @@ impl Config {
         self.problems.push((self.rules.len(), problem));
     }
 
+    pub(crate) fn note_for_delivery(&mut self, problem: Problem) {
+        self.delivery_problems.push((self.rules.len(), problem));
+    }
+
+    pub(crate) fn parameters(&mut self) -> &mut Parameters {
+        &mut self.parameters
+    }
+
+    /// A name for a rule that has none: `id`, after the file's path if another file has used it.
+    pub(crate) fn label(&mut self, id: &str, path: &Path) -> String {
+        if self.labels.insert(id.into()) { id.into() } else { format!("{}:{id}", path.display()) }
+    }
+
     fn note_unreadable(&mut self, path: &Path, error: io::Error) {
         let origin = Origin::File(path.into());
         self.note(Problem { origin, rule: None, target: None, cause: Cause::Unreadable(error) });
     }
 }
 
-/// The compiler finds repeated names too, but never sees an enabled and a disabled rule together.
-fn duplicates(rules: &[Rule]) -> impl Iterator<Item = (usize, Problem)> {
-    let mut seen = HashMap::with_capacity(rules.len());
-    rules.iter().enumerate().filter_map(move |(index, rule)| {
-        match seen.entry((rule.bus(), &*rule.name)) {
-            Entry::Vacant(entry) => {
-                entry.insert(&rule.origin);
-                None
-            }
-            Entry::Occupied(first) => {
-                let cause =
-                    Cause::DuplicateName { bus: rule.bus().into(), first: (*first.get()).clone() };
-                Some((index, rule.problem(cause)))
-            }
-        }
+/// The compiler finds repeated names, but never sees an enabled and a disabled rule together.
+fn duplicates_across_states(rules: &[Rule]) -> impl Iterator<Item = (usize, Problem)> {
+    let in_state =
+        |enabled| rules.iter().enumerate().filter(move |(_, rule)| rule.enabled == enabled);
+    let disabled: HashMap<_, _> =
+        in_state(false).map(|(index, rule)| ((rule.bus(), &rule.name), index)).collect();
+    in_state(true).filter_map(move |(index, rule)| {
+        let other = *disabled.get(&(rule.bus(), &rule.name))?;
+        Some(duplicate(rules, index.min(other), index.max(other)))
     })
+}
+
+fn duplicate(rules: &[Rule], first: usize, second: usize) -> (usize, Problem) {
+    let (rule, first) = (&rules[second], rules[first].origin.clone());
+    (second, rule.problem(Cause::DuplicateName { bus: rule.bus().into(), first }))
 }

@@ -1,7 +1,8 @@
 //! Buses, rules and targets as plain data, and loading them from users' files.
 //!
-//! A rules file is JSON Lines, a rule a line, or a YAML or JSON document. Loading goes on past a
-//! fault, so that [`Config::compile`] can report every problem at once, with file and line.
+//! A rules file is JSON Lines, a rule a line, or a YAML or JSON document. It may also be a bare
+//! pattern, a CloudFormation or SAM template, or what Terraform or the AWS CLI prints. Loading goes
+//! on past a fault, so that [`Config::compile`] can report every problem at once, with file and line.
 //!
 //! ```
 //! use shiwake_config::{Config, DEFAULT_BUS};
@@ -20,6 +21,7 @@
 
 mod bus;
 mod config;
+mod parameters;
 mod paths;
 mod problem;
 mod read;
@@ -29,7 +31,7 @@ mod settings;
 mod target;
 mod text;
 
-pub use bus::{BusKind, DEFAULT_BUS};
+pub use bus::{BusKind, DEFAULT_BUS, bus_name};
 pub use config::Config;
 pub use paths::expand;
 pub use problem::{Cause, Problem, Problems};

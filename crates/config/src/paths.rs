@@ -38,6 +38,39 @@ pub fn expand(path: &Path) -> io::Result<Vec<PathBuf>> {
     }
 }
 
+/// As [`expand`], but a folder gives only the files that may hold rules.
+pub(crate) fn rules_files(path: &Path) -> io::Result<Vec<PathBuf>> {
+    const EXTENSIONS: [&str; 6] = ["json", "jsonl", "ndjson", "yaml", "yml", "template"];
+    let mut files = expand(path)?;
+    if !path.is_dir() {
+        return Ok(files);
+    }
+    // CDK marks its output with a file of this name. Only the templates in it are the user's rules.
+    let assemblies: Vec<_> = files
+        .iter()
+        .filter(|file| file.ends_with("cdk.out"))
+        .filter_map(|file| file.parent())
+        .collect();
+    let holds_rules = |file: &&PathBuf| match assemblies.iter().any(|root| file.starts_with(root)) {
+        true => {
+            file.to_string_lossy().ends_with(".template.json")
+                && file.parent().is_some_and(|folder| assemblies.contains(&folder))
+        }
+        false => EXTENSIONS.contains(&extension(file).as_str()),
+    };
+    files = files.iter().filter(holds_rules).cloned().collect();
+    if files.is_empty() {
+        let message = format!("this folder holds no file that ends in .{}", EXTENSIONS.join(", ."));
+        return Err(io::Error::new(ErrorKind::NotFound, message));
+    }
+    Ok(files)
+}
+
+/// In lower case.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 fn add(path: PathBuf, files: &mut Vec<PathBuf>) -> io::Result<()> {
     if !path.is_dir() {
         files.push(path);

@@ -83,6 +83,15 @@ pub enum Cause {
     /// An environment variable that a target needs.
     #[error("the environment variable {0} is not set, or is not Unicode")]
     UnsetVariable(Box<str>),
+    /// A template's parameter that a rule needs.
+    #[error("parameter {0} has no default; give --param {flag}", flag = assignment(.0))]
+    UnsetParameter(Box<str>),
+    /// A value that a rule needs, and that a template or plan has only once it is deployed.
+    #[error("{0} is not known before deployment; give --param {flag}", flag = assignment(.0))]
+    NotDeployed(Box<str>),
+    /// A parameter that no file has.
+    #[error("no template or plan has a use for --param {0}")]
+    UnknownParameter(Box<str>),
     /// A name that no bus can have.
     #[error(
         "{0:?} cannot name a bus: use up to 256 letters, digits, '.', '-' and '_', not starting \
@@ -120,6 +129,15 @@ pub enum Cause {
         /// Where the earlier rule is.
         first: Origin,
     },
+}
+
+/// As a shell takes it.
+fn assignment(name: &str) -> String {
+    match name.contains(|letter: char| !letter.is_ascii_alphanumeric() && !":._-".contains(letter))
+    {
+        true => format!("'{name}=VALUE'"),
+        false => format!("{name}=VALUE"),
+    }
 }
 
 fn advice(word: &str, what: &str, known: &[String]) -> String {

@@ -57,7 +57,7 @@ fn each_fault_of_a_line_has_its_message() {
         (br#"{"name":"","pattern":{"a":[1]}}"#, r#""name" must be a string that is not empty"#),
         (br#"{"name":"x","pattern":{"a":[1]},"bus":7}"#, r#""bus" must be a string"#),
         (br#"{"name":"x","pattern":{"a":[1]},"targets":{}}"#, r#""targets" must be an array"#),
-        (br#"{"name":"x",,}"#, "at byte 13; write each rule on one line"),
+        (br#"{"name":"x",,}"#, "r:1: key must be a string at byte 13"),
         (b"{\"name\":\"x\",\"pattern\":{\"a\":[\"\xe9\"]}}", "invalid unicode"),
     ];
     for (line, message) in cases {

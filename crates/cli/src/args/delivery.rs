@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use shiwake_bus::Router;
 
-use super::{EventArgs, RuleArgs};
+use super::{DeploymentArgs, EventArgs, RuleArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct RouteArgs {
@@ -83,13 +83,8 @@ pub(crate) struct RedriveArgs {
     #[arg(short = 'r', long = "rules", value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
 
-    /// The AWS account that the buses stand in for
-    #[arg(long, value_name = "ID", default_value = "000000000000")]
-    pub(crate) account: String,
-
-    /// Their region
-    #[arg(long, value_name = "NAME", default_value = "us-east-1")]
-    pub(crate) region: String,
+    #[command(flatten)]
+    pub(crate) deployment: DeploymentArgs,
 
     #[command(flatten)]
     pub(crate) letters: DeadLetterArgs,

@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use shiwake_bus::{Entry, Envelopes};
+use shiwake_config::{Config, DEFAULT_BUS, bus_name};
 use shiwake_fanout::EventId;
 use shiwake_runtime::stream::Event;
 use shiwake_runtime::{Kind, Scanner, Value};
 
 use super::head::Head;
-use crate::args::EventArgs;
+use crate::args::RuleArgs;
 
 /// Where a whole request, as for `--cli-input-json`, has its entries.
 pub(super) const REQUEST_KEY: &str = "Entries";
@@ -64,8 +65,27 @@ fn pass(text: &mut Head<impl Read>, mut at: usize, tokens: &[&str]) -> io::Resul
     Ok(Some(at))
 }
 
+/// Where entries are put.
+#[derive(Clone, Copy)]
+pub(crate) struct Entrance<'a> {
+    pub(crate) account: &'a str,
+    pub(crate) region: &'a str,
+    /// The only bus that an entry may name, if there is one.
+    bus: Option<&'a str>,
+}
+
+impl<'a> Entrance<'a> {
+    /// An entry's own bus is of no account if the user chose one, or if the rules know of none.
+    pub(crate) fn new(args: &'a RuleArgs, config: &Config, bus: &'a str) -> Self {
+        let is_strict = args.bus.is_none() && config.buses().any(|bus| bus != DEFAULT_BUS);
+        let (account, region) = (args.deployment.account(), args.deployment.region());
+        Self { account, region, bus: is_strict.then_some(bus) }
+    }
+}
+
 /// One thread's buffers.
-pub(super) struct Converter {
+pub(super) struct Converter<'e> {
+    bus: Option<&'e str>,
     scanner: Scanner,
     envelopes: Envelopes,
     event: Vec<u8>,
@@ -74,10 +94,10 @@ pub(super) struct Converter {
 /// An offset in an entry, and what is wrong there.
 type Fault = (usize, String);
 
-impl Converter {
-    pub(super) fn new(args: &EventArgs) -> Self {
-        let envelopes = Envelopes::new(&args.account, &args.region);
-        Self { scanner: Scanner::new(), envelopes, event: Vec::new() }
+impl<'e> Converter<'e> {
+    pub(super) fn new(Entrance { account, region, bus }: Entrance<'e>) -> Self {
+        let envelopes = Envelopes::new(account, region);
+        Self { bus, scanner: Scanner::new(), envelopes, event: Vec::new() }
     }
 
     pub(super) fn convert<'a, T>(&'a mut self, event: Event<'a, T>) -> Event<'a, T> {
@@ -92,10 +112,20 @@ impl Converter {
         let document =
             self.scanner.scan(json).map_err(|error| (error.offset(), error.to_string()))?;
         let root = document.root();
+        let entry = read_entry(root)?;
+        if let (Some(named), Some(entered)) = (entry.bus.as_deref().map(bus_name), self.bus)
+            && !named.is_empty()
+            && named != entered
+        {
+            let cause = format!(
+                "the entry is for bus {named:?}, and events enter {entered:?}; give --bus to say where all go"
+            );
+            return Err((root.offset(), cause));
+        }
         self.event.clear();
         let id = EventId(fastrand::u128(..));
         self.envelopes
-            .write(&read_entry(root)?, id, Timestamp::now(), &mut self.event)
+            .write(&entry, id, Timestamp::now(), &mut self.event)
             .map_err(|error| (root.offset(), error.to_string()))
     }
 }

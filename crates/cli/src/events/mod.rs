@@ -22,6 +22,7 @@ use shiwake_runtime::stream::{Event, Format, Stream, StreamError};
 use crate::args::{self, EventArgs};
 use crate::console::Console;
 use entries::Converter;
+pub(crate) use entries::Entrance;
 use head::Head;
 use hint::Hint;
 pub(crate) use input::Input;
@@ -29,6 +30,7 @@ use stop::Stoppable;
 
 pub(crate) struct Events<'a> {
     args: &'a EventArgs,
+    entrance: Entrance<'a>,
     console: &'a Console,
     inputs: Vec<Input>,
     stop: Option<&'a AtomicBool>,
@@ -44,8 +46,12 @@ struct Plan<'a> {
 
 impl<'a> Events<'a> {
     /// Finds all files, and fails on one that cannot be read, before any output is written.
-    pub(crate) fn open(args: &'a EventArgs, console: &'a Console) -> Result<Self> {
-        Ok(Self { args, console, inputs: Input::find_all(&args.events)?, stop: None })
+    pub(crate) fn open(
+        args: &'a EventArgs,
+        entrance: Entrance<'a>,
+        console: &'a Console,
+    ) -> Result<Self> {
+        Ok(Self { args, entrance, console, inputs: Input::find_all(&args.events)?, stop: None })
     }
 
     pub(crate) fn inputs(&self) -> &[Input] {
@@ -68,7 +74,7 @@ impl<'a> Events<'a> {
         record: impl Fn(Event<'_, T>, &str, &mut B) + Sync,
         mut deliver: impl FnMut(&mut B) -> io::Result<()> + Send,
     ) -> io::Result<u64> {
-        let Self { args, console, .. } = *self;
+        let Self { args, entrance, console, .. } = *self;
         let mut stream = Stream::new(rules);
         stream.trust_input(args.trust_input);
         if let Some(threads) = args.threads {
@@ -91,20 +97,23 @@ impl<'a> Events<'a> {
                 }
             };
             let (first, hint) = (stream.events() + 1, OnceLock::new());
-            let record = |event: Event<'_, T>, (converter, batch): &mut (Option<Converter>, B)| {
-                if event.number() == first {
-                    // Other threads wait for this, so nothing may come before it.
-                    plan.holds_entries.get_or_init(|| entries::is_entry(event.bytes()));
-                    if !has_hinted && plan.each.is_none() {
-                        hint.get_or_init(|| Hint::for_first(&event, plan.format));
+            let record =
+                |event: Event<'_, T>, (converter, batch): &mut (Option<Converter<'a>>, B)| {
+                    if event.number() == first {
+                        // Other threads wait for this, so nothing may come before it.
+                        plan.holds_entries.get_or_init(|| entries::is_entry(event.bytes()));
+                        if !has_hinted && plan.each.is_none() {
+                            hint.get_or_init(|| Hint::for_first(&event, plan.format));
+                        }
                     }
-                }
-                let event = match plan.holds_entries.wait() {
-                    true => converter.get_or_insert_with(|| Converter::new(args)).convert(event),
-                    false => event,
+                    let event = match plan.holds_entries.wait() {
+                        true => {
+                            converter.get_or_insert_with(|| Converter::new(entrance)).convert(event)
+                        }
+                        false => event,
+                    };
+                    record(event, &name, batch);
                 };
-                record(event, &name, batch);
-            };
             stream.format(plan.format).each(plan.each);
             match stream.run(text, record, |(_, batch)| deliver(batch)) {
                 Ok(()) => {}
@@ -127,7 +136,10 @@ impl<'a> Events<'a> {
         let source = Stoppable { input: input.open()?, flag: self.stop };
         let bytes = compression::unpack(self.console.progress().watch(source))?;
         let mut text = Head::new(shiwake_config::decode(bytes));
-        let by_name = Format::of_path(compression::inner_name(input.path()));
+        let by_name = match Format::of_path(compression::inner_name(input.path())) {
+            Format::Lines if is_pretty_printed(&mut text)? => Format::Auto,
+            format => format,
+        };
         let (format, holds_entries) = match self.args.format {
             args::Format::Auto => (by_name, OnceLock::new()),
             args::Format::Entries => (by_name, true.into()),
@@ -144,4 +156,13 @@ impl<'a> Events<'a> {
         }
         Ok((text.rewind(), plan))
     }
+}
+
+/// Whether a lone bracket and an indented line start the text, as when `jq` wrote it without `-c`.
+fn is_pretty_printed(text: &mut Head<impl Read>) -> io::Result<bool> {
+    if !matches!(text.byte(0)?, Some(b'{' | b'[')) {
+        return Ok(false);
+    }
+    let newline = 1 + usize::from(text.has_at(1, b"\r")?);
+    Ok(text.has_at(newline, b"\n ")? || text.has_at(newline, b"\n\t")?)
 }

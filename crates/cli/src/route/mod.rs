@@ -20,7 +20,7 @@ use tokio::sync::oneshot;
 
 use crate::args::{DataArgs, RouteArgs};
 use crate::console::Console;
-use crate::events::Events;
+use crate::events::{Entrance, Events};
 use crate::rules;
 use intake::Intake;
 pub(crate) use monitor::{Monitor, counted};
@@ -38,7 +38,8 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
         return rules::compile_bus(config, &bus, &engine, console).map(drop);
     }
     let is_stopping = AtomicBool::new(false);
-    let mut events = Events::open(&args.events, console)?;
+    let entrance = Entrance::new(&args.rules, &config, &bus);
+    let mut events = Events::open(&args.events, entrance, console)?;
     events.stop_when(&is_stopping);
     if !args.dry_run {
         refuse_feedback(&config, &events)?;
@@ -48,7 +49,7 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
 
     let runtime = Runtime::new()?;
     let builder = if args.dry_run { Router::in_memory() } else { on_disk(&args.data) };
-    let builder = builder.account(&args.events.account).region(&args.events.region).rules(engine);
+    let builder = builder.account(entrance.account).region(entrance.region).rules(engine);
     let builder = builder.max_data(args.max_data.as_u64()).lazy_folder(are_files);
     let router = runtime.block_on(async { open(builder, config, console) })?;
     if !has_targets {

@@ -89,3 +89,24 @@ fn a_bad_entry_is_an_invalid_event() {
         assert!(stdout.ends_with(&rest), "{stdout}");
     }
 }
+
+#[test]
+fn an_entry_for_another_bus_is_refused_if_the_rules_name_buses() {
+    let to = |bus| entry_with(&format!(r#""EventBusName":"{bus}""#));
+    let sandbox = Sandbox::new()
+        .with("plain", RULE)
+        .with("shop", RULE.replacen('{', r#"{"bus":"shop","#, 1))
+        .with("stdin", [to("arn:aws:events:r:1:event-bus/shop"), to("audit")].join("\n"));
+    assert_eq!(sandbox.run("match -r plain").quiet(0), BOTH_MATCH);
+    assert_eq!(sandbox.run("match -r shop --bus shop").quiet(0), BOTH_MATCH);
+    let stdout = sandbox.run("match -r shop").quiet(1);
+    assert!(stdout.contains(r#"["r"]"#) && stdout.contains(r#"is for bus \"audit\""#), "{stdout}");
+}
+
+#[test]
+fn route_delivers_the_envelope() {
+    let rule = RULE.replacen('{', r#"{"targets":[{"to":"stdout:"}],"#, 1);
+    let run = Sandbox::new().with("r", rule).with("in", format!("[{ENTRY}]")).run("route -r r in");
+    assert!(run.status == 0 && run.stdout.starts_with(r#"{"version":"0","id":""#), "{run:?}");
+    assert!(run.stdout.ends_with("\"resources\":[],\"detail\":{\"n\":1.50}}\n"), "{run:?}");
+}

@@ -39,6 +39,14 @@ fn the_extension_decides_unless_the_flag_does() {
 }
 
 #[test]
+fn pretty_printed_json_is_read_under_the_extension_for_lines() {
+    for text in ["{\n  \"n\": 1\n}\n{\n  \"n\": 5\n}\n", "[\r\n\t{\"n\":1},\r\n\t{\"n\":5}\r\n]"] {
+        let run = Sandbox::new().with("in.jsonl", text).run("match -r rules.jsonl in.jsonl");
+        assert_eq!(run.quiet(0), TWO_RESULTS);
+    }
+}
+
+#[test]
 fn events_count_across_inputs_and_lines_within_each() {
     let sandbox =
         Sandbox::new().with("a", "[{},{}]").with("stdin", "{}\n").with("b", b"\n{\"n\":\"\xff\"}");

@@ -69,3 +69,29 @@ fn the_automaton_prints_with_its_memory() {
     let stdout = Sandbox::new().run("automaton -r rules.jsonl").quiet(0);
     assert!(stdout.contains("small") && stdout.contains("\nrules: 3\nmemory: "), "{stdout}");
 }
+
+#[test]
+fn a_template_gives_the_documented_results_and_routes_once_it_has_addresses() {
+    let sandbox = Sandbox::new()
+        .with("t.yaml", include_str!("../../../../examples/template.yaml"))
+        .with("in", include_str!("../../../../examples/events.jsonl"));
+    let totals = sandbox.run("match -r t.yaml --param State=stopped in --count").quiet(0);
+    assert!(
+        totals.contains("ec2-stopped")
+            && include_str!("../../../../docs/inputs.md").contains(&totals)
+    );
+    assert!(sandbox.run("route -r t.yaml in").refusal().contains("--param Queue.Arn=VALUE"));
+    let run = sandbox.run("route -r t.yaml --param Queue.Arn=stdout: --param Worker.Arn=file:w in");
+    assert!(run.status == 0 && run.stdout.contains("running"), "{run:?}");
+    assert_eq!(std::fs::read_to_string(sandbox.path().join("w")).unwrap().lines().count(), 4);
+}
+
+#[test]
+fn a_templates_account_is_the_flags_and_never_the_default() {
+    let template = "Resources: {R: {Type: AWS::Events::Rule, Properties: {EventPattern: {a: [!Ref AWS::AccountId]}}}}";
+    let sandbox = Sandbox::new().with("t", template).with("stdin", r#"{"a":"7"}"#);
+    assert!(sandbox.run("match -r t").refusal().contains("--param AWS::AccountId=VALUE"));
+    for flag in ["--account 7", "--param AWS::AccountId=7"] {
+        assert!(sandbox.run(&format!("match -r t {flag}")).quiet(0).contains(r#"["R"]"#));
+    }
+}

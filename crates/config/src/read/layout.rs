@@ -1,11 +1,9 @@
-//! Telling the forms of a rules file apart.
+//! Telling the syntaxes of a rules file apart.
 
+use std::io::{self, BufRead};
 use std::path::Path;
 
-use super::DOCUMENT_KEYS;
-
-/// How much of a file is looked at.
-pub(super) const HEAD_BYTES: u64 = 4096;
+use crate::paths::extension;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {
@@ -14,34 +12,42 @@ pub(super) enum Layout {
     Yaml,
 }
 
+/// Reads up to the end of the second line that is not blank.
+pub(super) fn read_head(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let (mut head, mut lines) = (Vec::new(), 0);
+    while lines < 2 {
+        let start = head.len();
+        if input.read_until(b'\n', &mut head)? == 0 {
+            break;
+        }
+        lines += usize::from(!head[start..].trim_ascii().is_empty());
+    }
+    Ok(head)
+}
+
 impl Layout {
     /// By the extension, and else by how the text starts: `.json` is often used for lines, and a
     /// pipe has no name.
     pub(super) fn of(path: &Path, head: &[u8]) -> Self {
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("yaml" | "yml") => return Self::Yaml,
-            Some("jsonl" | "ndjson") => return Self::Lines,
-            _ => {}
-        }
-        let head = String::from_utf8_lossy(head);
-        let first = head.trim_start().lines().next().unwrap_or_default().trim_end();
-        let starts_with_key = |text: &str, end: char| {
-            DOCUMENT_KEYS
-                .iter()
-                .filter_map(|key| text.strip_prefix(key))
-                .any(|rest| rest.starts_with(end))
+        let mut lines = head
+            .split(|&byte| byte == b'\n')
+            .map(<[u8]>::trim_ascii)
+            .filter(|line| !line.is_empty());
+        let (first, second) = (lines.next().unwrap_or_default(), lines.next());
+        let goes_on = |second: &[u8]| {
+            first.last().is_some_and(|last| b"{[,:".contains(last))
+                || b"\"}],:".contains(&second[0])
         };
-        let first_key =
-            first.strip_prefix('{').and_then(|rest| rest.trim_start().strip_prefix('"'));
-        if first == "{"
-            || first.starts_with('[')
-            || first_key.is_some_and(|key| starts_with_key(key, '"'))
-        {
-            Self::Json
-        } else if first.starts_with(['#', '-', '%']) || starts_with_key(first, ':') {
-            Self::Yaml
-        } else {
-            Self::Lines
+        let key_end = first.iter().position(|byte| !byte.is_ascii_alphanumeric() && *byte != b'-');
+        let starts_with_key = key_end.is_some_and(|end| end > 0 && first[end] == b':');
+        match (extension(path).as_str(), first) {
+            ("yaml" | "yml", _) => Self::Yaml,
+            (_, b"{" | [b'[', ..]) => Self::Json,
+            ("jsonl" | "ndjson", _) => Self::Lines,
+            (_, [b'{', ..]) if second.is_none_or(goes_on) => Self::Json,
+            (_, [b'#' | b'-' | b'%', ..]) => Self::Yaml,
+            _ if starts_with_key => Self::Yaml,
+            _ => Self::Lines,
         }
     }
 }

@@ -4,8 +4,10 @@
 //! keeps its line numbers. Values stay slices of that text, so each knows its line, and a pattern
 //! passes on as it was written. A derived `Deserialize` would stop at the first fault.
 
+mod import;
 mod layout;
 mod object;
+mod pattern;
 mod rule;
 mod target;
 mod yaml;
@@ -16,18 +18,26 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
+use crate::paths::extension;
 use crate::{BusKind, Cause, Config, DEFAULT_BUS, Origin, Problem};
+use import::Foreign;
 use layout::Layout;
 use object::Object;
 
+const BUFFER_BYTES: usize = 64 << 10;
 const DOCUMENT_KEYS: &[&str] = &["buses", "rules"];
 
 /// Adds what `input` holds to `config`.
-pub(crate) fn read(config: &mut Config, path: Arc<Path>, mut input: impl Read) -> io::Result<()> {
-    let mut head = Vec::new();
-    input.by_ref().take(layout::HEAD_BYTES).read_to_end(&mut head)?;
+pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
+    if extension(&path) == "tf" {
+        return Err(io::Error::other(
+            "Terraform's source is not read; give the output of `terraform show -json`",
+        ));
+    }
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
+    let head = layout::read_head(&mut input)?;
     let layout = Layout::of(&path, &head);
-    let mut input = BufReader::new(head.chain(input));
+    let mut input = head.chain(input);
     let mut text = Vec::new();
 
     if layout == Layout::Lines {
@@ -41,16 +51,19 @@ pub(crate) fn read(config: &mut Config, path: Arc<Path>, mut input: impl Read) -
         return Ok(());
     }
     input.read_to_end(&mut text)?;
+    let mut foreign_fault = None;
     if layout == Layout::Yaml {
         match yaml::to_json(&text) {
-            Ok(json) => text = json.into_bytes(),
+            Ok(converted) => {
+                (text, foreign_fault) = (converted.json.into(), converted.foreign_fault)
+            }
             Err((line, message)) => {
                 Reader::new(config, &path, &[], 1).note_at(line as u64, Cause::Document(message));
                 return Ok(());
             }
         }
     }
-    Reader::new(config, &path, &text, 1).document();
+    Reader::new(config, &path, &text, 1).documents(foreign_fault);
     Ok(())
 }
 
@@ -88,23 +101,42 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A document is an object of `buses` and `rules`, a list of rules, or one rule.
-    fn document(&mut self) {
-        let root = match serde_json::from_slice::<&RawValue>(self.text) {
-            Ok(root) => root,
-            Err(error) => {
-                let message = bare_message(&error).replace("EOF", "the file ends");
-                let cause = Cause::Document(format!("{message} at byte {}", error.column().max(1)));
-                return self.note_at(error.line() as u64, cause);
+    /// A file may hold several, as `jq` or a shell's loop prints them.
+    fn documents(&mut self, mut foreign_fault: Option<yaml::Fault>) {
+        for root in serde_json::Deserializer::from_slice(self.text).into_iter::<&RawValue>() {
+            let root = match root {
+                Ok(root) => root,
+                Err(error) => {
+                    let message = bare_message(&error).replace("EOF", "the file ends");
+                    let message = format!("{message} at byte {}", error.column().max(1));
+                    return self.note_at(error.line() as u64, Cause::Document(message));
+                }
+            };
+            let object = Object::parse(root.get().as_bytes()).ok();
+            let form = object.as_ref().and_then(|object| Some((Foreign::of(object)?, object)));
+            match (form, foreign_fault.take()) {
+                (Some((form, object)), _) => self.import(form, object),
+                (None, Some((line, message))) => {
+                    self.note_at(line as u64, Cause::Document(message))
+                }
+                (None, None) => self.document(root, object),
             }
-        };
+        }
+    }
+
+    /// Our own document is an object of `buses` and `rules`, a list of rules, one rule, or a pattern.
+    fn document(&mut self, root: &RawValue, object: Option<Object<'_>>) {
         if root.get() == "null" || root.get().starts_with('[') {
             return self.rules(Some(root).filter(|root| root.get() != "null"), None);
         }
-        let Ok(document) = Object::parse(root.get().as_bytes()) else {
+        let Some(document) = object else {
             return self.note(root, Cause::Document(r#"expected "buses" and "rules""#.into()));
         };
-        if document.get("name").is_some() && document.get("rules").is_none() {
+        if pattern::is_pattern(&document) {
+            return self.bare_pattern(root);
+        }
+        let is_rule = document.get("name").is_some() || document.get("pattern").is_some();
+        if is_rule && document.get("rules").is_none() {
             return self.rule(document, None);
         }
         self.check_keys(&document, DOCUMENT_KEYS);

@@ -26,6 +26,11 @@ impl<'a> Object<'a> {
         serde_json::from_slice(text).map(|Members(members)| Self { text, members })
     }
 
+    /// Each member's name, its key as written, and its value.
+    pub(super) fn members(&self) -> impl Iterator<Item = (&str, &'a RawValue, &'a RawValue)> {
+        self.members.iter().map(|Member { name, key, value }| (&**name, *key, *value))
+    }
+
     /// A member that is `null` counts as absent.
     pub(super) fn get(&self, name: &str) -> Option<&'a RawValue> {
         let member = self.members.iter().find(|member| member.name == name)?;

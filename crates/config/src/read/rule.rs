@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Reader;
+use super::import::Foreign;
 use super::object::Object;
 use crate::{ALL_EVENTS, Cause, Origin, Rule};
 
@@ -13,6 +14,12 @@ impl Reader<'_> {
     /// Adds the rule if there is enough of one to check further. `buses` are those that it may
     /// name, sorted, if its document lists them.
     pub(super) fn rule(&mut self, object: Object<'_>, buses: Option<&[String]>) {
+        if object.get("name").is_none()
+            && (object.get("EventPattern").is_some() || object.get("ScheduleExpression").is_some())
+            && let Some(form) = Foreign::of(&object)
+        {
+            return self.import(form, &object);
+        }
         self.rule = self.required(&object, "name").and_then(|name| self.text("name", name));
         self.check_keys(&object, KEYS);
         let pattern = self.pattern(&object);

@@ -2,6 +2,9 @@
 //!
 //! Working from the parser's events keeps what a tree would lose: repeated keys, the spelling of
 //! numbers, and lines.
+//!
+//! A template may hold what our own documents may not. So a tag such as `!Ref` becomes the object
+//! that it is short for, a value that JSON cannot say becomes a mark, and the first of either is noted.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,9 +15,18 @@ use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 const MOST_ALIAS_BYTES: usize = 64 << 20;
 
 /// A line, and what is wrong there.
-type Fault = (usize, String);
+pub(super) type Fault = (usize, String);
 
-pub(super) fn to_json(yaml: &[u8]) -> Result<String, Fault> {
+/// The only key of an object that stands for a value with no JSON form. Its value says why.
+pub(super) const FAULT_KEY: &str = "\u{1}fault";
+
+pub(super) struct Converted {
+    pub(super) json: String,
+    /// What is wrong, unless the file is a template.
+    pub(super) foreign_fault: Option<Fault>,
+}
+
+pub(super) fn to_json(yaml: &[u8]) -> Result<Converted, Fault> {
     let yaml = str::from_utf8(yaml).map_err(|error| {
         let line = memchr::memchr_iter(b'\n', &yaml[..error.valid_up_to()]).count() + 1;
         (line, "the text is not UTF-8".to_owned())
@@ -25,7 +37,7 @@ pub(super) fn to_json(yaml: &[u8]) -> Result<String, Fault> {
             event.map_err(|error| (error.marker().line(), error.info().to_owned()))?;
         writer.write(event, span.start.line()).map_err(|message| (span.start.line(), message))?;
     }
-    Ok(if writer.json.is_empty() { "null".into() } else { writer.json })
+    Ok(Converted { json: writer.json, foreign_fault: writer.foreign_fault })
 }
 
 #[derive(Default)]
@@ -35,10 +47,12 @@ struct Writer {
     open: Vec<Collection>,
     anchors: HashMap<usize, Range<usize>>,
     alias_bytes: usize,
+    foreign_fault: Option<Fault>,
 }
 
 struct Collection {
     is_mapping: bool,
+    is_call: bool,
     /// Keys count as well as values.
     nodes: usize,
     anchor: usize,
@@ -50,18 +64,28 @@ impl Writer {
         match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let is_key = self.begin_node(line)?;
-                let is_plain = style == ScalarStyle::Plain && !is_string_tag(tag.as_deref())?;
+                let is_plain = style == ScalarStyle::Plain && tag.is_none();
+                let is_string_tag = |tag: &&Tag| tag.is_yaml_core_schema() && tag.suffix == "str";
+                let tag = tag.as_deref().filter(|tag| !is_string_tag(tag));
+                if is_key && let Some(tag) = tag {
+                    return Err(unknown_tag(tag));
+                }
                 if is_key && is_plain && text == "<<" {
-                    return Err(
+                    self.note_foreign(
                         "merge keys (<<) are not supported; use an alias for a whole value".into(),
                     );
                 }
                 let start = self.json.len();
-                is_string_tag(tag.as_deref())?;
-                match if is_plain && !is_key { literal(&text)? } else { None } {
-                    Some(literal) => self.json.push_str(literal),
-                    None => self.json.push_str(&serde_json::Value::from(&*text).to_string()),
+                let is_call = self.begin_call(tag);
+                match if is_plain && !is_key { literal(&text) } else { Ok(None) } {
+                    Ok(Some(literal)) => self.json.push_str(literal),
+                    Ok(None) => self.push_string(&text),
+                    Err(message) => {
+                        self.json.push_str(&serde_json::json!({ FAULT_KEY: message }).to_string());
+                        self.note_foreign(message);
+                    }
                 }
+                self.json.extend(is_call.then_some('}'));
                 self.end_node(anchor, start);
             }
             Event::Alias(anchor) => {
@@ -80,8 +104,10 @@ impl Writer {
             Event::SequenceStart(anchor, tag) => self.open(false, anchor, tag.as_deref(), line)?,
             Event::MappingStart(anchor, tag) => self.open(true, anchor, tag.as_deref(), line)?,
             Event::SequenceEnd | Event::MappingEnd => {
-                if let Some(Collection { is_mapping, anchor, start, .. }) = self.open.pop() {
+                if let Some(Collection { is_mapping, is_call, anchor, start, .. }) = self.open.pop()
+                {
                     self.json.push(if is_mapping { '}' } else { ']' });
+                    self.json.extend(is_call.then_some('}'));
                     self.end_node(anchor, start);
                 }
             }
@@ -100,12 +126,30 @@ impl Writer {
         if self.begin_node(line)? {
             return Err("a key must be a string; put text with { or [ in quotes".into());
         }
-        if let Some(tag) = tag {
-            return Err(unknown_tag(tag));
-        }
-        self.open.push(Collection { is_mapping, nodes: 0, anchor, start: self.json.len() });
+        let start = self.json.len();
+        let is_call = self.begin_call(tag);
+        self.open.push(Collection { is_mapping, is_call, nodes: 0, anchor, start });
         self.json.push(if is_mapping { '{' } else { '[' });
         Ok(())
+    }
+
+    /// Opens the object that a tag is short for, if there is a tag.
+    fn begin_call(&mut self, tag: Option<&Tag>) -> bool {
+        let Some(tag) = tag else { return false };
+        self.note_foreign(unknown_tag(tag));
+        let prefix = if ["Ref", "Condition"].contains(&&*tag.suffix) { "" } else { "Fn::" };
+        self.json.push('{');
+        self.push_string(&format!("{prefix}{}", tag.suffix));
+        self.json.push(':');
+        true
+    }
+
+    fn note_foreign(&mut self, message: String) {
+        self.foreign_fault.get_or_insert((self.line, message));
+    }
+
+    fn push_string(&mut self, text: &str) {
+        self.json.push_str(&serde_json::Value::from(text).to_string());
     }
 
     /// Writes what goes before a node, and returns whether it is a key.
@@ -131,14 +175,6 @@ impl Writer {
         if anchor != 0 {
             self.anchors.insert(anchor, start..self.json.len());
         }
-    }
-}
-
-fn is_string_tag(tag: Option<&Tag>) -> Result<bool, String> {
-    match tag {
-        None => Ok(false),
-        Some(tag) if tag.is_yaml_core_schema() && tag.suffix == "str" => Ok(true),
-        Some(tag) => Err(unknown_tag(tag)),
     }
 }
 
