@@ -112,18 +112,20 @@ impl<'a> Document<'a> {
         (window[len] == b'"').then_some((Span { start, end: start + len, plain: true }, window))
     }
 
-    /// The string at an offset, and the 64 bytes from the start of its content.
+    /// The string at an offset.
     #[inline(always)]
-    pub fn string<S: Simd>(&self, simd: S, at: usize) -> (Span, &'a [u8; 64]) {
-        let start = at + 1;
-        let window: &[u8; 64] = self.window(start);
+    pub fn string<S: Simd>(&self, simd: S, at: usize) -> Span {
+        self.span(simd, at + 1, b'\\')
+    }
+
+    /// Its content, if that is plain and ends in the 64 bytes that come with it.
+    #[inline(always)]
+    pub fn short_string<S: Simd>(&self, simd: S, at: usize) -> Option<(&'a [u8], &'a [u8; 64])> {
+        let window: &[u8; 64] = self.window(at + 1);
         let bytes = u8x64::load_array_ref(simd, window);
         let stops = bytes.simd_eq(b'"') | bytes.simd_eq(b'\\');
         let len = (stops.to_bitmask() | 1 << 63).trailing_zeros() as usize;
-        match window[len] {
-            b'"' => (Span { start, end: start + len, plain: true }, window),
-            _ => (self.span(simd, start, b'\\'), window),
-        }
+        (window[len] == b'"').then(|| (&window[..len], window))
     }
 
     /// The offset and type of the value whose key ends at `key_end`.

@@ -56,7 +56,7 @@ impl<'a> Value<'a> {
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         (self.kind() == Kind::String).then(|| {
             self.decode(
-                dispatch!(Level::baseline(), simd => self.document.string(simd, self.offset()).0),
+                dispatch!(Level::baseline(), simd => self.document.string(simd, self.offset())),
             )
         })
     }

@@ -11,6 +11,8 @@
 //! level 1     | part  | whole | part  |       |
 //! ```
 
+use fearless_simd::{i64x8, prelude::*};
+
 use super::NodeId;
 use crate::HeapSize;
 use crate::condition::{Domain, Interval, Leaf};
@@ -18,6 +20,8 @@ use crate::condition::{Domain, Interval, Leaf};
 /// Each level's cells are this many bits wider than the last one's.
 const LEVEL_BITS: u32 = 2;
 const MOST_CELLS: usize = 5;
+/// So many starts are compared all at once.
+const FEW_STARTS: usize = 16;
 
 /// The segments whose number is `index` after a right shift by `shift`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,7 +36,7 @@ pub(crate) struct Grid {
     pub(crate) domain: Domain,
     /// Where each segment but the first starts, in order.
     starts: Box<[i128]>,
-    /// Their high words, which can be searched with no branch.
+    /// Their high words, which can be searched with no branch. Filled up to [`FEW_STARTS`].
     high_words: Box<[i64]>,
 }
 
@@ -43,7 +47,9 @@ impl Grid {
         let mut starts: Vec<i128> = intervals.flat_map(cuts).flatten().collect();
         starts.sort_unstable();
         starts.dedup();
-        let high_words = starts.iter().map(|start| (start >> 64) as i64).collect();
+        let high_words =
+            starts.iter().map(|start| (start >> 64) as i64).chain(std::iter::repeat(i64::MAX));
+        let high_words = high_words.take(starts.len().max(FEW_STARTS)).collect();
         Self { domain, starts: starts.into(), high_words }
     }
 
@@ -52,18 +58,26 @@ impl Grid {
         self.starts.len() + 1
     }
 
-    #[inline(always)]
+    /// The segment in which a point lies.
     pub(crate) fn segment(&self, point: i128) -> usize {
-        const FEW: usize = 16;
-        let (words, high) = (&*self.high_words, (point >> 64) as i64);
-        let segment = match words.len() {
-            ..=FEW => words.iter().filter(|&&word| word <= high).count(),
-            _ => words.partition_point(|&word| word <= high),
+        self.starts.partition_point(|&start| start <= point)
+    }
+
+    /// The same, but faster.
+    #[inline(always)]
+    pub(super) fn locate<S: Simd>(&self, simd: S, point: i128) -> usize {
+        let high = (point >> 64) as i64;
+        let segment = match <&[i64; FEW_STARTS]>::try_from(&*self.high_words) {
+            Ok(words) => {
+                let (first, second) = words.split_at(FEW_STARTS / 2);
+                let first = i64x8::from_slice(simd, first).simd_le(high).to_bitmask();
+                let second = i64x8::from_slice(simd, second).simd_le(high).to_bitmask();
+                self.starts.len().min((first | second << 8).trailing_ones() as usize)
+            }
+            Err(_) => self.high_words.partition_point(|&word| word <= high),
         };
         match self.starts.get(segment.wrapping_sub(1)) {
-            Some(&start) if start > point => {
-                self.starts[..segment].partition_point(|&start| start <= point)
-            }
+            Some(&start) if start > point => self.segment(point),
             _ => segment,
         }
     }
@@ -113,9 +127,9 @@ impl IntervalIndex {
     }
 
     #[inline(always)]
-    pub(super) fn select(&self, leaf: &Leaf<'_>, nodes: &mut Vec<NodeId>) {
+    pub(super) fn select<S: Simd>(&self, simd: S, leaf: &Leaf<'_>, nodes: &mut Vec<NodeId>) {
         if let Some(point) = self.grid.domain.point(leaf) {
-            let segment = self.grid.segment(point);
+            let segment = self.grid.locate(simd, point);
             nodes.extend(
                 self.levels
                     .iter()

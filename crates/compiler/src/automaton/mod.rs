@@ -25,6 +25,7 @@ pub use path::{Path, hash_key, hash_short_key};
 pub(crate) use pieces::{FLOATING_WIDTHS, Piece, PieceIndex};
 pub(crate) use probe::Index;
 pub use probe::{KeyProbe, LeafProbe, Probe};
+pub(crate) use sieve::Ranges;
 pub use sieve::{Mesh, Rows, Sieve};
 
 use crate::{Condition, HeapSize};

@@ -1,5 +1,6 @@
 //! One read of the event, and the nodes that it can lead to.
 
+use fearless_simd::Simd;
 use hashbrown::HashMap;
 
 use super::{IntervalIndex, LiteralMap, NodeId, PathId, PieceIndex, Sieve};
@@ -65,7 +66,13 @@ impl LeafProbe {
 
     /// Appends the nodes that a leaf selects in those ways. A node may be appended more than once.
     #[inline(always)]
-    pub fn select_inexact(&self, leaf: &Leaf<'_>, scratch: &mut Vec<u8>, nodes: &mut Vec<NodeId>) {
+    pub fn select_inexact<S: Simd>(
+        &self,
+        simd: S,
+        leaf: &Leaf<'_>,
+        scratch: &mut Vec<u8>,
+        nodes: &mut Vec<NodeId>,
+    ) {
         for index in &self.indexes {
             match (index, leaf.as_string()) {
                 (Index::Tests(tests), _) => {
@@ -73,7 +80,7 @@ impl LeafProbe {
                         tests.iter().filter(|(test, _)| test.accepts(leaf)).map(|&(_, node)| node),
                     );
                 }
-                (Index::Intervals(intervals), _) => intervals.select(leaf, nodes),
+                (Index::Intervals(intervals), _) => intervals.select(simd, leaf, nodes),
                 (Index::Pieces(pieces), Some(text)) => {
                     scratch.clear();
                     scratch.extend_from_slice(text);

@@ -3,6 +3,8 @@
 //! A tree would enter a node for each value found, and test the other conditions there one by one.
 //! The CPU cannot predict those branches. A sieve makes one lookup for each path, and ANDs the results.
 
+use fearless_simd::Simd;
+
 use super::{Grid, LiteralMap, NodeId, PathId};
 use crate::{HeapSize, Leaf};
 
@@ -16,6 +18,8 @@ pub struct Sieve {
     pub meshes: Box<[Mesh]>,
     /// For each row, in the order of the rules, a node with nothing but the check of that alternative.
     pub nodes: Box<[NodeId]>,
+    /// The rows that have conditions besides those of the meshes.
+    pub unfinished: Rows,
 }
 
 impl Sieve {
@@ -43,18 +47,32 @@ pub struct Mesh {
     pub(crate) literals: LiteralMap<Rows>,
     /// The same for any other value.
     pub(crate) others: Rows,
-    /// The rows whose ranges cover each segment.
-    pub(crate) grids: Box<[(Grid, Box<[Rows]>)]>,
+    pub(crate) numbers: Option<Ranges>,
+    pub(crate) addresses: Box<[Ranges]>,
+}
+
+/// The ranges of a mesh on one line.
+#[derive(Debug)]
+pub(crate) struct Ranges {
+    pub(crate) grid: Grid,
+    /// The rows that cover each segment.
+    pub(crate) segments: Box<[Rows]>,
 }
 
 impl Mesh {
     /// The rows whose condition accepts a leaf.
     #[inline(always)]
-    pub fn accepting(&self, leaf: &Leaf<'_>) -> Rows {
+    pub fn accepting<S: Simd>(&self, simd: S, leaf: &Leaf<'_>) -> Rows {
         let mut rows = self.literals.get(leaf).unwrap_or(self.others);
-        for (grid, segments) in &self.grids {
+        if let Some(number) = leaf.as_number() {
+            if let Some(Ranges { grid, segments }) = &self.numbers {
+                rows |= segments[grid.locate(simd, number.0)];
+            }
+            return rows;
+        }
+        for Ranges { grid, segments } in &self.addresses {
             if let Some(point) = grid.domain.point(leaf) {
-                rows |= segments[grid.segment(point)];
+                rows |= segments[grid.locate(simd, point)];
             }
         }
         rows
@@ -69,7 +87,13 @@ impl HeapSize for Sieve {
 
 impl HeapSize for Mesh {
     fn heap_size(&self) -> usize {
-        let grids = self.grids.iter().map(|(grid, rows)| grid.heap_size() + size_of_val(&**rows));
-        self.literals.table.heap_size() + size_of_val(&*self.grids) + grids.sum::<usize>()
+        let numbers = self.numbers.as_ref().map_or(0, Ranges::heap_size);
+        self.literals.table.heap_size() + numbers + self.addresses.heap_size()
+    }
+}
+
+impl HeapSize for Ranges {
+    fn heap_size(&self) -> usize {
+        self.grid.heap_size() + size_of_val(&*self.segments)
     }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::keys::Atom;
 use super::tree::{Member, Tree, bit};
-use crate::automaton::{ConditionId, Grid, Mesh, PathId, Rows, Sieve};
+use crate::automaton::{ConditionId, Grid, Mesh, PathId, Ranges, Rows, Sieve};
 use crate::condition::{Condition, Domain, Test};
 
 const FEWEST_ROWS: usize = 4;
@@ -27,6 +27,7 @@ impl Tree<'_> {
     pub(super) fn sieve(&mut self, members: &mut Vec<Member>) -> Option<Sieve> {
         members.sort_unstable_by_key(|member| member.alternative);
         let (mut taken, mut left, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unfinished = 0;
         for &member in &*members {
             let sifted = self.sifted_conditions(member);
             let chance: f32 = sifted.iter().map(|&(_, id)| self.chance(id)).product();
@@ -35,6 +36,7 @@ impl Tree<'_> {
                 left.push(member);
                 continue;
             }
+            unfinished |= Rows::from(!is_whole) << taken.len();
             let key = sifted.iter().find(|(_, id)| !self.conditions[id.index()].allows_absence);
             entries.extend(sifted.iter().map(|entry @ &(_, condition)| Entry {
                 path: self.conditions[condition.index()].path,
@@ -59,7 +61,7 @@ impl Tree<'_> {
             node
         });
         *members = left;
-        Some(Sieve { meshes: meshes.into(), nodes: nodes.collect() })
+        Some(Sieve { meshes: meshes.into(), nodes: nodes.collect(), unfinished })
     }
 
     /// The open conditions that a mesh can settle and that the member can afford, rarest first.
@@ -115,7 +117,7 @@ fn mesh(conditions: &[Condition], entries: &[Entry]) -> Mesh {
     let literals = literals.into_iter().map(|(literal, [wanted, excluded])| {
         (literal.clone(), wanted | always | negated & !excluded)
     });
-    let grids = Domain::ALL.into_iter().filter_map(|domain| {
+    let ranges = |domain| {
         let in_domain = || intervals.iter().filter(|(interval, _)| interval.domain == domain);
         in_domain().next()?;
         let grid = Grid::new(domain, in_domain().map(|&(interval, _)| interval));
@@ -125,8 +127,8 @@ fn mesh(conditions: &[Condition], entries: &[Entry]) -> Mesh {
                 segments.get_mut(grid.segment(interval.low)..=grid.segment(interval.high));
             covered.into_iter().flatten().for_each(|rows| *rows |= row);
         }
-        Some((grid, segments.into()))
-    });
+        Some(Ranges { grid, segments: segments.into() })
+    };
     Mesh {
         path: entries[0].path,
         rows,
@@ -134,6 +136,7 @@ fn mesh(conditions: &[Condition], entries: &[Entry]) -> Mesh {
         keyed,
         literals: literals.collect::<Vec<_>>().into(),
         others: always | negated,
-        grids: grids.collect(),
+        numbers: ranges(Domain::Number),
+        addresses: [Domain::Ipv4, Domain::Ipv6].into_iter().filter_map(ranges).collect(),
     }
 }

@@ -10,7 +10,7 @@ use fearless_simd::{prelude::*, u8x32};
 use shiwake_compiler::{Path, hash_key, hash_short_key};
 use shiwake_scanner::{Document, Item};
 
-use super::{FieldId, Reader, ScopeId};
+use super::{FieldId, Reader, ScopeId, head};
 
 const BUCKETS: usize = 1024;
 /// Offsets are lower.
@@ -232,7 +232,7 @@ impl<'r, S: Simd> Reader<'r, S> {
         vectorized!(self.simd, {
             let span = self.document.key(self.simd, item);
             let (key, padded) = self.unescaped(span);
-            let window = padded.first_chunk().expect("the text is padded");
+            let window = head(padded);
             let dots = u8x32::load_array_ref(self.simd, window).simd_eq(b'.').to_bitmask();
             if !(1..window.len()).contains(&key.len())
                 || (dots.trailing_zeros() as usize) < key.len()

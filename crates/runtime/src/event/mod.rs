@@ -148,14 +148,50 @@ impl<'r, S: Simd> Reader<'r, S> {
         id
     }
 
-    /// A leaf of a field that is not a lone one, by its number.
+    /// The first of `leaves` for which `visit` returns true.
     #[inline(always)]
+    pub(crate) fn find_leaf(
+        &mut self,
+        mut leaves: Range<u32>,
+        mut visit: impl FnMut(u32, &Leaf<'r>) -> bool,
+    ) -> Option<u32> {
+        let (simd, document) = (self.simd, self.document);
+        loop {
+            // Each usual kind of leaf gets its own copy of `visit`, which knows the kind.
+            for place in self.tables.places.get(leaves.start as usize..leaves.end as usize)? {
+                let (number, offset) = (leaves.start, place.offset as usize);
+                let is_found = if place.kind == Kind::Number
+                    && let Some(leaf) = Leaf::short_number(simd, document.window(offset))
+                {
+                    visit(number, &leaf)
+                } else if place.kind == Kind::String
+                    && let Some((content, window)) = document.short_string(simd, offset)
+                {
+                    visit(number, &Leaf::string_with_head(content, head(window)))
+                } else {
+                    break;
+                };
+                if is_found {
+                    return Some(number);
+                }
+                leaves.start += 1;
+            }
+            let number = leaves.next()?;
+            if visit(number, &self.leaf(number)) {
+                return Some(number);
+            }
+        }
+    }
+
+    /// A leaf of a field that is not a lone one, by its number.
+    #[inline(never)]
     pub(crate) fn leaf(&mut self, number: u32) -> Leaf<'r> {
         let Place { offset, kind, decoded, .. } = self.tables.places[number as usize];
         if let Some(&leaf) = self.decoded.get(decoded as usize) {
             return leaf;
         }
-        let (leaf, is_costly) = self.decode(offset as usize, kind);
+        let reader = &*self;
+        let (leaf, is_costly) = vectorized!(reader.simd, reader.decode(offset as usize, kind));
         if is_costly {
             self.tables.places[number as usize].decoded = self.decoded.len() as u32;
             self.decoded.push(leaf);
@@ -192,16 +228,10 @@ impl<'r, S: Simd> Reader<'r, S> {
     fn decode(&self, offset: usize, kind: Kind) -> (Leaf<'r>, bool) {
         let text = self.document.bytes();
         if kind == Kind::String {
-            let (span, window) = self.document.string(self.simd, offset);
-            let (content, head) = match span.plain {
-                true => (span.of(text), &window[..]),
-                false => self.unescaped(span),
+            return match self.document.short_string(self.simd, offset) {
+                Some((content, window)) => (Leaf::string_with_head(content, head(window)), false),
+                None => (self.odd_string(offset), true),
             };
-            let head = head.first_chunk().expect("the window is longer");
-            return (
-                Leaf::string_with_head(content, head),
-                !span.plain | (content.len() >= window.len()),
-            );
         }
         if kind == Kind::Number {
             return match Leaf::short_number(self.simd, self.document.window(offset)) {
@@ -217,6 +247,17 @@ impl<'r, S: Simd> Reader<'r, S> {
         (literal, false)
     }
 
+    /// A string that is long or has escapes.
+    #[inline(never)]
+    fn odd_string(&self, offset: usize) -> Leaf<'r> {
+        let span = vectorized!(self.simd, self.document.string(self.simd, offset));
+        let (content, padded) = match span.plain {
+            true => (span.of(self.document.bytes()), &self.document.window::<32>(span.start)[..]),
+            false => self.unescaped(span),
+        };
+        Leaf::string_with_head(content, head(padded))
+    }
+
     /// A string's content in the arena; and the same, with at least 32 more bytes.
     #[inline(never)]
     fn unescaped(&self, span: Span) -> (&'r [u8], &'r [u8]) {
@@ -226,6 +267,11 @@ impl<'r, S: Simd> Reader<'r, S> {
             (&room[..len], &room[..])
         })
     }
+}
+
+#[inline(always)]
+fn head<const N: usize>(padded: &[u8]) -> &[u8; N] {
+    padded.first_chunk().expect("the text is padded")
 }
 
 impl Default for Memory {

@@ -63,6 +63,18 @@ impl<S> Reader<'_, S> {
         self.tables.places[leaf as usize].scope
     }
 
+    /// The inner one of `scope` and a leaf's scope, unless neither lies in the other.
+    #[inline(always)]
+    pub(crate) fn innermost(&self, scope: ScopeId, leaf: u32) -> Option<ScopeId> {
+        let other = self.scope_of(leaf);
+        let [old, new] = [scope, other].map(|id| &self.scope(id).element);
+        if old.contains(&new.start) {
+            Some(other)
+        } else {
+            new.contains(&old.start).then_some(scope)
+        }
+    }
+
     /// A part of a field's `leaves` that has all those that can be picked along with `pick`.
     #[inline]
     pub(crate) fn beside(&self, pick: u32, leaves: Range<u32>) -> Range<u32> {

@@ -11,6 +11,9 @@ use shiwake_compiler::NodeId;
 
 use crate::event::{FieldId, Reader};
 
+/// A probe looks at how much it has picked after so many leaves.
+const LONGEST_RUN: u32 = 256;
+
 /// A node, and a leaf that selects it. Picks sort by node, then by leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Pick(u64);
@@ -27,7 +30,7 @@ impl Pick {
     }
 
     #[inline(always)]
-    fn leaf(self) -> u32 {
+    pub(super) fn leaf(self) -> u32 {
         self.0 as u32
     }
 }
@@ -110,23 +113,23 @@ impl Candidates {
         self.run == self.all
     }
 
-    /// The next leaf. It may be one that has been given before.
+    /// The next run of leaves. It may repeat earlier ones.
     #[inline(always)]
     pub(super) fn next(
         &mut self,
         anchors: &Anchors,
         reader: &Reader<'_, impl Simd>,
-    ) -> Option<u32> {
-        loop {
-            if let Some(leaf) = self.run.next() {
-                return Some(leaf);
-            }
+    ) -> Option<Range<u32>> {
+        while self.run.is_empty() {
             let pick = anchors.picks[self.picks.next()?].leaf();
             if !self.of_other_field {
-                return Some(pick);
+                return Some(pick..pick + 1);
             }
             self.cover(reader.beside(pick, self.all.clone()));
         }
+        let run = self.run.start..self.run.end.min(self.run.start + LONGEST_RUN);
+        self.run.start = run.end;
+        Some(run)
     }
 
     /// Adds what is new in `leaves`. Picks come in text order, so that is nearly always at the end.

@@ -55,12 +55,12 @@ impl<S: Simd> Walk<'_, S> {
     fn look_up(&mut self, condition: &Condition, field: FieldId) -> Option<u32> {
         let (reader, LongFields { searches, values, .. }) =
             (&mut self.reader, &mut self.memory.long_fields);
-        let mut leaves = reader.field(field).leaves.clone();
+        let leaves = reader.field(field).leaves.clone();
         let searches = searches.entry(field).or_default();
         *searches += u32::from(condition.literals().is_some());
         let Some(literals) = condition.literals().filter(|_| *searches >= SEARCHES_BEFORE_INDEX)
         else {
-            return leaves.find(|&leaf| condition.accepts(&reader.leaf(leaf)));
+            return reader.find_leaf(leaves, |_, leaf| condition.accepts(leaf));
         };
         if *searches == SEARCHES_BEFORE_INDEX {
             for number in leaves {

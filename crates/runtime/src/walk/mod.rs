@@ -15,7 +15,7 @@ use shiwake_compiler::{Automaton, ConditionId, Node, NodeId, PathId, Probe};
 use shiwake_scanner::Document;
 
 use crate::RuleId;
-use crate::event::{self, FieldId, Reader};
+use crate::event::{self, FieldId, Reader, ScopeId};
 use crate::rules::Program;
 use anchors::Anchors;
 use long_fields::{LongFields, SHORT_FIELD};
@@ -76,7 +76,7 @@ pub(crate) fn run(
     let Some(program) = programs.first() else { return End::Answered };
     dispatch!(level, simd => {
         let (automaton, reader) = (&*program.automaton, Reader::new(simd, *document, event));
-        let mut walk = Walk { automaton, program, reader, memory, goal, bound: 0, gave_up: false };
+        let mut walk = Walk { automaton, program, reader, memory, goal, bound: 0, witness: None, gave_up: false };
         walk.reader.read_root();
         for program in programs {
             walk.start(program);
@@ -100,6 +100,9 @@ struct Walk<'w, S> {
     goal: Goal,
     /// Rules from this number on cannot change the answer.
     bound: u32,
+    /// If set, each condition settled so far is known to be met in or around this scope, or by
+    /// leaves outside all arrays. So they hold together.
+    witness: Option<ScopeId>,
     gave_up: bool,
 }
 
@@ -116,6 +119,7 @@ impl<'w, S: Simd> Walk<'w, S> {
         memory.long_fields.clear();
         memory.epoch += 1;
         memory.slots[PathId::ROOT.index()] = Slot { epoch: memory.epoch, field: FieldId::ROOT };
+        self.witness = Some(ScopeId::ROOT);
         self.enter(self.automaton.root());
     }
 
@@ -126,8 +130,10 @@ impl<'w, S: Simd> Walk<'w, S> {
             if self.bound == 0 || !self.may_all_hold(node.guards()) {
                 return;
             }
-            self.check(node);
+            let witness = self.witness;
+            self.check(node, witness);
             for probe in node.probes {
+                self.witness = witness;
                 match probe {
                     _ if self.bound == 0 => return,
                     Probe::Leaves(probe) => self.probe_leaves(probe),
@@ -139,14 +145,15 @@ impl<'w, S: Simd> Walk<'w, S> {
     }
 
     #[inline(always)]
-    fn check(&mut self, node: Node<'_>) {
+    fn check(&mut self, node: Node<'_>, witness: Option<ScopeId>) {
         for check in node.checks() {
             if check.rule >= self.bound {
                 break;
             }
+            self.witness = witness;
             if self.may_all_hold(check.remaining())
                 && let Some(id) = self.program.id(check.rule)
-                && (self.reader.scope_count() == 1 || self.holds_together(check.alternative))
+                && (self.witness.is_some() || self.holds_together(check.alternative))
             {
                 self.memory.hits.push(id);
                 self.bound = match self.goal {
@@ -178,8 +185,23 @@ impl<'w, S: Simd> Walk<'w, S> {
             return condition.accepts(leaf);
         }
         let field = self.reader.field(field_id);
-        condition.allows_absence && !field.has_free_leaf
-            || !field.leaves.is_empty() && self.first_accepted(id, field_id).is_some()
+        if condition.allows_absence && !field.has_free_leaf {
+            self.assume_absent(field_id);
+            return true;
+        }
+        let Some(leaf) =
+            (!field.leaves.is_empty()).then(|| self.first_accepted(id, field_id)).flatten()
+        else {
+            return false;
+        };
+        self.witness = self.witness.and_then(|scope| self.reader.innermost(scope, leaf));
+        true
+    }
+
+    /// Takes a field that has no free leaf for absent. If it has others, that is yet to be shown.
+    #[inline(always)]
+    fn assume_absent(&mut self, field: FieldId) {
+        self.witness = self.witness.filter(|_| !self.reader.field(field).has_scoped_leaf);
     }
 
     /// A leaf of a field that a condition accepts, among those that the anchors allow.
@@ -191,8 +213,12 @@ impl<'w, S: Simd> Walk<'w, S> {
             if candidates.are_all() && self.reader.field(field).leaves.len() > SHORT_FIELD {
                 return self.accepted_in_long(id, field);
             }
-            while let Some(leaf) = candidates.next(anchors, &self.reader) {
-                if condition.accepts(&self.reader.leaf(leaf)) {
+            while let Some(run) = candidates.next(anchors, &self.reader) {
+                if let Some(leaf) = self.reader.find_leaf(
+                    run,
+                    #[inline(always)]
+                    |_, leaf| condition.accepts(leaf),
+                ) {
                     return Some(leaf);
                 }
             }

@@ -3,8 +3,8 @@
 use fearless_simd::Simd;
 use shiwake_compiler::{KeyProbe, LeafProbe, NodeId};
 
-use super::Walk;
-use super::anchors::Pick;
+use super::anchors::{Anchors, Pick};
+use super::{Memory, Walk};
 use crate::event::FieldId;
 
 /// A probe follows what it has picked once it has this much, which bounds its memory.
@@ -21,7 +21,12 @@ impl<S: Simd> Walk<'_, S> {
             if probe.has_inexact() {
                 let first = self.memory.selected.len();
                 self.memory.selected.extend(exact);
-                probe.select_inexact(leaf, &mut self.memory.folded, &mut self.memory.selected);
+                probe.select_inexact(
+                    self.reader.simd,
+                    leaf,
+                    &mut self.memory.folded,
+                    &mut self.memory.selected,
+                );
                 self.enter_selected(first);
             } else if let Some(node) = exact {
                 self.automaton.prefetch(node);
@@ -35,7 +40,10 @@ impl<S: Simd> Walk<'_, S> {
         if let Some(absent) = probe.absent
             && !self.reader.field(id).has_free_leaf
         {
+            let witness = self.witness;
+            self.assume_absent(id);
             self.enter(absent);
+            self.witness = witness;
         }
         if !self.reader.field(id).leaves.is_empty() {
             self.probe_each_leaf(probe, id);
@@ -59,9 +67,11 @@ impl<S: Simd> Walk<'_, S> {
         if !are_few {
             NodeId::drop_repeats(&mut self.memory.selected, first);
         }
+        let witness = self.witness;
         for index in first..self.memory.selected.len() {
             let node = self.memory.selected[index];
             if !(are_few && self.memory.selected[first..index].contains(&node)) {
+                self.witness = witness;
                 self.enter(node);
             }
         }
@@ -73,19 +83,27 @@ impl<S: Simd> Walk<'_, S> {
         let first_pick = self.memory.anchors.picks.len();
         vectorized!(self.reader.simd, {
             let mut candidates = self.memory.anchors.candidates(&self.reader, field);
-            while let Some(number) = candidates.next(&self.memory.anchors, &self.reader) {
-                let leaf = self.reader.leaf(number);
-                let super::Memory { anchors, selected, folded, .. } = &mut *self.memory;
-                if let Some(node) = probe.select_exact(&leaf) {
-                    anchors.picks.push(Pick::new(node, number));
-                }
-                if probe.has_inexact() {
-                    let first = selected.len();
-                    probe.select_inexact(&leaf, folded, selected);
-                    anchors
-                        .picks
-                        .extend(selected.drain(first..).map(|node| Pick::new(node, number)));
-                }
+            while let Some(run) = candidates.next(&self.memory.anchors, &self.reader) {
+                let Memory { anchors: Anchors { picks, .. }, selected, folded, .. } =
+                    &mut *self.memory;
+                let simd = self.reader.simd;
+                self.reader.find_leaf(
+                    run,
+                    #[inline(always)]
+                    |number, leaf| {
+                        if let Some(node) = probe.select_exact(leaf) {
+                            picks.push(Pick::new(node, number));
+                        }
+                        if probe.has_inexact() {
+                            let first = selected.len();
+                            probe.select_inexact(simd, leaf, folded, selected);
+                            picks.extend(
+                                selected.drain(first..).map(|node| Pick::new(node, number)),
+                            );
+                        }
+                        false
+                    },
+                );
                 self.follow_if_many(first_pick, field);
             }
             self.follow(first_pick, field);
@@ -104,17 +122,20 @@ impl<S: Simd> Walk<'_, S> {
     pub(super) fn follow(&mut self, first_pick: usize, field: FieldId) {
         let end = self.memory.anchors.picks.len();
         self.memory.anchors.picks[first_pick..].sort_unstable();
-        let mut start = first_pick;
+        let (mut start, witness) = (first_pick, self.witness);
         while start < end {
             let anchors = &mut self.memory.anchors;
             let node = anchors.picks[start].node();
             let count =
                 anchors.picks[start..].iter().take_while(|pick| pick.node() == node).count();
+            self.witness =
+                witness.and_then(|scope| self.reader.innermost(scope, anchors.picks[start].leaf()));
             anchors.push(field, start..start + count);
             self.enter(node);
             self.memory.anchors.pop();
             start += count;
         }
         self.memory.anchors.picks.truncate(first_pick);
+        self.witness = witness;
     }
 }

@@ -53,18 +53,13 @@ impl<S: Simd> Walk<'_, S> {
     /// Whether each condition's first accepted leaf lies in or around the others' elements.
     #[inline(always)]
     fn first_picks_agree(&mut self, alternative: AlternativeId) -> bool {
-        let mut innermost = ScopeId::ROOT;
-        self.automaton.alternative(alternative).all(|(id, condition)| {
-            let Some(field) = self.scoped_field(condition) else { return true };
-            let Some(leaf) = self.first_accepted(id, field) else { return false };
-            let scope = self.reader.scope_of(leaf);
-            let [old, new] = [innermost, scope].map(|id| &self.reader.scope(id).element);
-            if old.contains(&new.start) {
-                innermost = scope;
-                return true;
-            }
-            new.contains(&old.start)
-        })
+        let mut conditions = self.automaton.alternative(alternative);
+        let innermost = conditions.try_fold(ScopeId::ROOT, |scope, (id, condition)| {
+            let Some(field) = self.scoped_field(condition) else { return Some(scope) };
+            let leaf = self.first_accepted(id, field)?;
+            self.reader.innermost(scope, leaf)
+        });
+        innermost.is_some()
     }
 
     #[inline(never)]
@@ -79,11 +74,14 @@ impl<S: Simd> Walk<'_, S> {
             let may_be_absent = self.may_be_absent(condition, field);
             let set = search(self.memory).add_condition(may_be_absent);
             let mut candidates = self.memory.anchors.candidates(&self.reader, field);
-            while let Some(leaf) = candidates.next(&self.memory.anchors, &self.reader) {
-                let is_accepted = condition.accepts(&self.reader.leaf(leaf));
-                if is_accepted || may_be_absent {
-                    let marks = search(self.memory).marks(&self.reader, self.reader.scope_of(leaf));
-                    marks.add(set, is_accepted, may_be_absent);
+            while let Some(run) = candidates.next(&self.memory.anchors, &self.reader) {
+                for leaf in run {
+                    let is_accepted = condition.accepts(&self.reader.leaf(leaf));
+                    if is_accepted || may_be_absent {
+                        let marks =
+                            search(self.memory).marks(&self.reader, self.reader.scope_of(leaf));
+                        marks.add(set, is_accepted, may_be_absent);
+                    }
                 }
             }
         }
