@@ -257,6 +257,16 @@ fn files_that_may_hide_rules_are_refused() {
             format!("{HEAD}  R: {{Type: AWS::Events::Rule}}"),
             "t.yaml:16: rule \"R\": it has neither",
         ),
+        (
+            "t.yaml",
+            format!("{HEAD}  R: {{type: AWS::Events::Rule}}"),
+            "t.yaml:16: resource \"R\" has no Type",
+        ),
+        (
+            "t.yaml",
+            format!("{HEAD}  R: {{Type: AWS::Events::Rule, Properties: {{state: DISABLED}}}}"),
+            r#"t.yaml:16: rule "R": unknown key "state"; did you mean "State"?"#,
+        ),
         ("l", r#"{"Rules":[],"NextToken":"x"}"#.into(), "l:1: this is only one page"),
         (
             "s",
@@ -269,6 +279,21 @@ fn files_that_may_hide_rules_are_refused() {
         let report = for_matching(read(name, &text, &[]));
         assert!(report.starts_with(start), "{report}");
     }
+}
+
+#[test]
+fn text_that_was_pasted_gets_one_message_with_its_cause() {
+    let cases = [
+        ("r.json", "```json\n{\n\"a\": [1]\n}\n```", "Markdown fence"),
+        ("r.json", "// note\n{\n\"a\": [1]\n}", "a comment"),
+        ("r.yaml", "a:\u{a0}[1]\nb: [2]", "line 1 has a no-break space"),
+    ];
+    for (name, text, cause) in cases {
+        let report = for_matching(read(name, text, &[]));
+        assert!(report.contains(cause) && report.lines().count() == 1, "{report}");
+    }
+    let lines = ["a", "b"].map(|name| format!(r#"{{"name":"{name}","pattern":{{"a":[1]}}}}"#));
+    assert_eq!(names(&read("r.jsonl", &lines.join("\r"), &[])), "default/a default/b");
 }
 
 #[test]

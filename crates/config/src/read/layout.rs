@@ -25,6 +25,18 @@ pub(super) fn read_head(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
+/// Why a file cannot be read at all, if its start shows that.
+pub(super) fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
+    match head.trim_ascii_start() {
+        _ if extension(path) == "tf" => {
+            Some("Terraform's source is not read; give the output of `terraform show -json`")
+        }
+        [b'`', b'`', b'`', ..] => Some("it starts with a Markdown fence; remove the lines of ```"),
+        [b'/', b'/' | b'*', ..] => Some("it starts with a comment, which JSON cannot have"),
+        _ => None,
+    }
+}
+
 impl Layout {
     /// By the extension, and else by how the text starts: `.json` is often used for lines, and a
     /// pipe has no name.
@@ -43,6 +55,8 @@ impl Layout {
         match (extension(path).as_str(), first) {
             ("yaml" | "yml", _) => Self::Yaml,
             (_, b"{" | [b'[', ..]) => Self::Json,
+            // Its lines end with a lone CR.
+            (_, [b'{', ..]) if first.contains(&b'\r') => Self::Json,
             ("jsonl" | "ndjson", _) => Self::Lines,
             (_, [b'{', ..]) if second.is_none_or(goes_on) => Self::Json,
             (_, [b'#' | b'-' | b'%', ..]) => Self::Yaml,

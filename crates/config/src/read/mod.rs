@@ -18,7 +18,6 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use crate::paths::extension;
 use crate::{BusKind, Cause, Config, DEFAULT_BUS, Origin, Problem};
 use import::Foreign;
 use layout::Layout;
@@ -29,13 +28,11 @@ const DOCUMENT_KEYS: &[&str] = &["buses", "rules"];
 
 /// Adds what `input` holds to `config`.
 pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
-    if extension(&path) == "tf" {
-        return Err(io::Error::other(
-            "Terraform's source is not read; give the output of `terraform show -json`",
-        ));
-    }
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let head = layout::read_head(&mut input)?;
+    if let Some(obstacle) = layout::obstacle(&path, &head) {
+        return Err(io::Error::other(obstacle));
+    }
     let layout = Layout::of(&path, &head);
     let mut input = head.chain(input);
     let mut text = Vec::new();

@@ -34,10 +34,22 @@ pub(super) fn to_json(yaml: &[u8]) -> Result<Converted, Fault> {
     let mut writer = Writer { line: 1, ..Writer::default() };
     for event in Parser::new_from_str(yaml) {
         let (event, span) =
-            event.map_err(|error| (error.marker().line(), error.info().to_owned()))?;
+            event.map_err(|error| explain(yaml, error.marker().line(), error.info()))?;
         writer.write(event, span.start.line()).map_err(|message| (span.start.line(), message))?;
     }
     Ok(Converted { json: writer.json, foreign_fault: writer.foreign_fault })
+}
+
+/// Text from a web page often has no-break spaces, which look like spaces and are letters to YAML.
+/// The parser may stumble only on the line after one.
+fn explain(yaml: &str, line: usize, message: &str) -> Fault {
+    let mut near = (1..).zip(yaml.lines()).skip(line.saturating_sub(2)).take(2);
+    match near.find(|(_, text)| text.contains('\u{a0}')) {
+        Some((suspect, _)) => {
+            (line, format!("{message}; line {suspect} has a no-break space, so retype its spaces"))
+        }
+        None => (line, message.into()),
+    }
 }
 
 #[derive(Default)]

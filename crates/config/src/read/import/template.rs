@@ -10,6 +10,10 @@ use crate::{Cause, Target};
 pub(super) const BUS: &str = "AWS::Events::EventBus";
 const RULE: &str = "AWS::Events::Rule";
 
+/// Those of a rule or of a SAM event that may be left out, so that a slip would pass unseen.
+const PROPERTIES: [&str; 7] =
+    ["Name", "RuleName", "EventBusName", "State", "Enabled", "Targets", "Target"];
+
 pub(super) fn has_resources(root: &Object<'_>) -> bool {
     fn object(value: &serde_json::value::RawValue) -> Option<Object<'_>> {
         Object::parse(value.get().as_bytes()).ok()
@@ -30,7 +34,14 @@ impl Reader<'_> {
                 self.generated_resources(id, resource);
                 continue;
             }
-            match resource.get("Type").scalar().unwrap_or_default() {
+            let Ok(kind) = resource.get("Type").scalar() else {
+                self.note_at(
+                    resource.line,
+                    Cause::Document(format!("resource {id:?} has no Type")),
+                );
+                continue;
+            };
+            match kind.trim() {
                 RULE => self.template_rule(&mut resolver, id, resource),
                 BUS => {
                     if let (Ok(true), Ok(name)) = (resolver.exists(resource), resolver.bus(id)) {
@@ -118,6 +129,24 @@ impl Reader<'_> {
         }
     }
 
+    /// AWS adds properties, so an unknown one is no fault, unless it misspells one that is read here.
+    fn check_spelling(&mut self, id: &str, properties: &Node) {
+        for (key, value) in properties.members().unwrap_or_default() {
+            let is_near = |known: &&str| {
+                let (key, known) = (key.trim().to_lowercase(), known.to_lowercase());
+                key.len().abs_diff(known.len()) <= 1 && strsim::osa_distance(&key, &known) <= 1
+            };
+            if !PROPERTIES.contains(&&**key)
+                && let Some(meant) = PROPERTIES.into_iter().find(is_near)
+            {
+                self.rule = Some(id.into());
+                let message = format!("unknown key {key:?}; did you mean {meant:?}?");
+                self.note_at(value.line, Cause::Document(message));
+                self.rule = None;
+            }
+        }
+    }
+
     /// The properties of `holder` and the bus that they name, unless a condition leaves `resource` out.
     fn resolved(
         &mut self,
@@ -127,6 +156,7 @@ impl Reader<'_> {
         holder: &Node,
     ) -> Option<(Node, Outcome<Option<Box<str>>>)> {
         let written = holder.get("Properties");
+        self.check_spelling(id, written);
         let properties = resolver.resolve(written);
         let is_schedule = |properties: &Node| {
             properties.get("EventPattern").is_null()
