@@ -1,15 +1,18 @@
 //! Putting events on a bus.
 
+use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use shiwake_config::BusKind;
 use shiwake_fanout::{Event, EventId, Route, Shipment};
 use shiwake_runtime::{EventError, LiveMatcher};
+use tokio::task::JoinHandle;
 
-use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router, Source};
+use crate::router::Submitted;
+use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router};
 
-/// A call's events are journalled and dispatched in pieces of this size, so that the disk works on
-/// one while the next is matched.
+/// A call's events are journalled and dispatched in pieces of this size.
 const SHIPMENT_BYTES: usize = 256 << 10;
 
 /// Puts events on one bus. It owns a matcher and buffers, so keep one for each task.
@@ -114,26 +117,61 @@ impl Publisher {
     ) -> Result<Vec<Result<EventId, E>>> {
         let arrival = self.router.fanout().clock().now();
         let mut results = Vec::with_capacity(inputs.len());
-        let mut journalled = None;
+        let mut call = Call { router: self.router.clone(), writing: None, journalled: None };
         for input in inputs {
+            if self.shipment.bytes() >= SHIPMENT_BYTES {
+                call.hand_over(self.shipment.take()).await?;
+            }
             let id = self.ids.nth(self.count);
             self.count += 1;
             results.push(add(self, input, Event::new(&[], id, arrival)).map(|()| id));
-            if self.shipment.bytes() >= SHIPMENT_BYTES || results.len() == inputs.len() {
-                let (dispatched, span) =
-                    self.router.0.submit(self.shipment.take(), Source::Once)?;
-                if let Some(span) = span {
-                    journalled.get_or_insert(span.clone()).end = span.end;
-                    if results.len() < inputs.len() {
-                        self.router.0.store.disk().inspect(|disk| disk.start_journal_sync());
-                    }
-                }
-                dispatched.pause(self.router.fanout()).await;
-            }
         }
-        if let Some(span) = journalled {
+        call.finish(self.shipment.take()).await?;
+        Ok(results)
+    }
+}
+
+/// The pieces of one call, on their way to the journal.
+struct Call {
+    router: Router,
+    writing: Option<JoinHandle<Result<Submitted>>>,
+    journalled: Option<Range<u64>>,
+}
+
+impl Call {
+    /// Has another thread write and sync a piece, while this one matches the next.
+    async fn hand_over(&mut self, shipment: Shipment) -> Result<()> {
+        self.wait_for_writer().await?;
+        let router = Arc::clone(&self.router.0);
+        let Some(disk) = router.store.disk() else {
+            self.note(router.submit(shipment)?).await;
+            return Ok(());
+        };
+        let write = move || router.submit(shipment).inspect(|_| disk.start_journal_sync());
+        self.writing = Some(self.router.0.runtime.spawn_blocking(write));
+        Ok(())
+    }
+
+    async fn finish(mut self, last: Shipment) -> Result<()> {
+        self.wait_for_writer().await?;
+        self.note(self.router.0.submit(last)?).await;
+        if let Some(span) = self.journalled {
             self.router.0.store.sync_journal(span).await?;
         }
-        Ok(results)
+        Ok(())
+    }
+
+    async fn wait_for_writer(&mut self) -> Result<()> {
+        if let Some(writing) = self.writing.take() {
+            self.note(writing.await.map_err(io::Error::from)??).await;
+        }
+        Ok(())
+    }
+
+    async fn note(&mut self, (dispatched, span): Submitted) {
+        if let Some(span) = span {
+            self.journalled.get_or_insert(span.clone()).end = span.end;
+        }
+        dispatched.pause(self.router.fanout()).await;
     }
 }

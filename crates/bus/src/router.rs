@@ -38,6 +38,9 @@ pub enum Source {
     Repeatable,
 }
 
+/// With the part of the journal that holds the shipment, if it was journalled.
+pub(crate) type Submitted = (Dispatched, Option<Range<u64>>);
+
 pub(crate) struct Identity {
     pub(crate) account: String,
     pub(crate) region: String,
@@ -220,23 +223,14 @@ impl Inner {
         Err(Error::Full { limit: self.max_data, largest: self.store.largest(&self.fanout) })
     }
 
-    /// Also returns the part of the journal that holds the shipment.
-    pub(crate) fn submit(
-        &self,
-        shipment: Shipment,
-        source: Source,
-    ) -> Result<(Dispatched, Option<Range<u64>>)> {
+    pub(crate) fn submit(&self, shipment: Shipment) -> Result<Submitted> {
         if !shipment.is_empty() {
             self.check_room()?;
         }
-        self.dispatch(shipment, source)
+        self.dispatch(shipment, Source::Once)
     }
 
-    fn dispatch(
-        &self,
-        shipment: Shipment,
-        source: Source,
-    ) -> Result<(Dispatched, Option<Range<u64>>)> {
+    fn dispatch(&self, shipment: Shipment, source: Source) -> Result<Submitted> {
         let is_closed = self.is_closed.read();
         if *is_closed {
             return Err(Error::Closed);
@@ -249,7 +243,7 @@ impl Inner {
         &self,
         shipment: Shipment,
         source: Source,
-    ) -> io::Result<(Dispatched, Option<Range<u64>>)> {
+    ) -> io::Result<Submitted> {
         let is_journalled = source == Source::Once && !shipment.is_empty();
         let entry = if is_journalled { self.store.journal(&shipment)? } else { None };
         let (receipt, span) = entry.unzip();

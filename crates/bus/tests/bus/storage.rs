@@ -137,3 +137,15 @@ async fn a_folder_serves_one_router_of_one_format() {
         "{error}"
     );
 }
+
+#[tokio::test]
+async fn a_call_of_many_pieces_arrives_whole_and_in_order() {
+    let (folder, inbox) = (tempfile::tempdir().unwrap(), Inbox::default());
+    let events: Vec<_> = (0..100_000).map(event).collect();
+    for builder in [Router::on_disk(folder.path()), Router::in_memory()] {
+        let router = builder.target("inbox", inbox.target()).open(rules("app:inbox")).unwrap();
+        let results = router.publisher("default").unwrap().ingest(&events).await.unwrap();
+        router.drain().await;
+        assert!(results.len() == events.len() && inbox.take() == events);
+    }
+}

@@ -10,13 +10,14 @@ mod monitor;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use std::{fs, process, thread};
+use std::{fs, mem, process, thread};
 
 use anyhow::{Result, bail};
 use shiwake_bus::{Builder, Error, Router, Source};
 use shiwake_config::Config;
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use crate::args::{DataArgs, RouteArgs};
 use crate::console::Console;
@@ -27,8 +28,8 @@ pub(crate) use monitor::{Monitor, counted};
 
 /// A run over files should end, so it does not wait a day for a destination.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
-/// After a signal, how long the events already read get to reach the router. A read of an idle
-/// pipe never returns, so the wait needs an end.
+/// After a signal, the events already read go to the router. A read of an idle pipe never returns,
+/// so that counts as done once none has come for this long.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
 pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
@@ -73,7 +74,13 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
                 });
                 if monitor.until(&mut all_read).await.is_none() {
                     is_stopping.store(true, Ordering::Relaxed);
-                    drop(tokio::time::timeout(LAST_EVENTS, all_read).await);
+                    let mut taken = intake.counts().total();
+                    while timeout(LAST_EVENTS, &mut all_read).await.is_err() {
+                        let before = mem::replace(&mut taken, intake.counts().total());
+                        if !are_files && taken == before {
+                            break;
+                        }
+                    }
                 } else if !intake.has_failed() {
                     monitor.until_drained().await;
                 }
