@@ -1,0 +1,3 @@
+//! Explain, lint, compare and draw event rules.
+
+#![forbid(unsafe_code)]

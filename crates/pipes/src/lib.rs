@@ -1,0 +1,3 @@
+//! Pipes: poll one source, filter, enrich, and deliver to one target.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Cron, rate and one-time schedules, and the timer that fires them.
+
+#![forbid(unsafe_code)]
