@@ -7,6 +7,7 @@ use std::path::Path;
 
 use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
+use crate::Schedule;
 use crate::parameters::Parameters;
 use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
 
@@ -15,6 +16,9 @@ use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode
 pub struct Config {
     rules: Vec<Rule>,
     buses: BTreeSet<String>,
+    schedules: Vec<Schedule>,
+    /// Those that matter only where schedules run.
+    schedule_problems: Vec<Problem>,
     /// Each with the number of rules before it, which is its place in the report.
     problems: Vec<(usize, Problem)>,
     /// Those that matching alone can live with.
@@ -75,6 +79,19 @@ impl Config {
     /// The rules of all buses.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
+    }
+
+    /// The schedules of all documents.
+    pub fn schedules(&self) -> &[Schedule] {
+        &self.schedules
+    }
+
+    /// Takes the schedules, to run them. Only then is it a fault that one needs a variable which is
+    /// not set, and [`compile_with`](Self::compile_with) reports that.
+    pub fn take_schedules(&mut self) -> Vec<Schedule> {
+        let place = self.rules.len();
+        self.problems.extend(self.schedule_problems.drain(..).map(|problem| (place, problem)));
+        std::mem::take(&mut self.schedules)
     }
 
     /// The bus that events enter when none is asked for: the rules' only one, else the default.
@@ -164,6 +181,21 @@ impl Config {
 
     pub(crate) fn note_for_delivery(&mut self, problem: Problem) {
         self.delivery_problems.push((self.rules.len(), problem));
+    }
+
+    pub(crate) fn problem_count(&self) -> usize {
+        self.problems.len()
+    }
+
+    /// Adds what could be read of a schedule, and puts its name in the problems from `first` on.
+    pub(crate) fn add_read_schedule(&mut self, name: &str, read: Option<Schedule>, first: usize) {
+        self.schedules.extend(read);
+        for (_, problem) in self.problems.split_off(first) {
+            let can_wait = matches!(problem.cause, Cause::UnsetVariable(_));
+            let cause = Cause::InSchedule(name.into(), problem.cause.into());
+            let problem = Problem { cause, ..problem };
+            if can_wait { self.schedule_problems.push(problem) } else { self.note(problem) }
+        }
     }
 
     pub(crate) fn parameters(&mut self) -> &mut Parameters {

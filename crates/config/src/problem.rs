@@ -118,6 +118,9 @@ pub enum Cause {
     /// A target that cannot be delivered to.
     #[error("{0}")]
     Target(String),
+    /// A fault of the schedule of this name.
+    #[error("schedule {0:?}: {1}")]
+    InSchedule(Box<str>, Box<Cause>),
     /// The pattern is invalid.
     #[error("{0}")]
     Pattern(PatternError),

@@ -91,7 +91,8 @@ impl Rule {
     }
 }
 
-fn check_retry(options: &Options) -> Option<Cause> {
+/// What is wrong with a target's retry policy.
+pub fn check_retry(options: &Options) -> Option<Cause> {
     let Retry { max_retries, max_age_seconds } = options.retry?;
     if max_retries.is_some_and(|retries| !Retry::RETRIES.contains(&retries)) {
         return Some(Cause::WrongValue { key: "max_retries", expected: "from 0 to 185" });

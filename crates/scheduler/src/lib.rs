@@ -1,3 +1,7 @@
 //! Cron, rate and one-time schedules, and the timer that fires them.
 
 #![forbid(unsafe_code)]
+
+mod expression;
+
+pub use expression::{Expression, ExpressionError, Syntax, Times, UnknownZone, time_zone};

@@ -9,6 +9,7 @@ mod layout;
 mod object;
 mod pattern;
 mod rule;
+mod schedule;
 mod target;
 mod yaml;
 
@@ -24,7 +25,7 @@ use layout::Layout;
 use object::Object;
 
 const BUFFER_BYTES: usize = 64 << 10;
-const DOCUMENT_KEYS: &[&str] = &["buses", "rules"];
+const DOCUMENT_KEYS: &[&str] = &["buses", "rules", "schedules"];
 
 /// Adds what `input` holds to `config`.
 pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
@@ -139,6 +140,7 @@ impl<'a> Reader<'a> {
         self.check_keys(&document, DOCUMENT_KEYS);
         let buses = document.get("buses").map(|buses| self.buses(buses));
         self.rules(document.get("rules"), buses.as_deref());
+        self.schedules(document.get("schedules"));
     }
 
     fn rules(&mut self, rules: Option<&RawValue>, buses: Option<&[String]>) {

@@ -96,6 +96,16 @@ impl Reader<'_> {
         Some(Object { text: value.get().as_bytes(), members })
     }
 
+    /// The value of `key`, which is one object.
+    pub(super) fn member_object<'a>(
+        &mut self,
+        key: &'static str,
+        value: &'a RawValue,
+    ) -> Option<Object<'a>> {
+        let Members(members) = self.value(key, "an object", value)?;
+        Some(Object { text: value.get().as_bytes(), members })
+    }
+
     pub(super) fn value<'a, T: Deserialize<'a>>(
         &mut self,
         key: &'static str,

@@ -38,7 +38,7 @@ impl Reader<'_> {
         if targets.len() == written.len() { targets } else { Vec::new() }
     }
 
-    fn target(&mut self, object: &Object<'_>) -> Option<Target> {
+    pub(super) fn target(&mut self, object: &Object<'_>) -> Option<Target> {
         self.check_keys(object, KEYS);
         let id = object.get("id").and_then(|id| self.text("id", id));
         let written_to = self.required(object, "to").and_then(|to| self.text("to", to));
@@ -85,7 +85,7 @@ impl Reader<'_> {
     }
 
     /// A member in whose strings `${NAME}` stands for an environment variable.
-    fn section<T: DeserializeOwned>(
+    pub(super) fn section<T: DeserializeOwned>(
         &mut self,
         target: &Object<'_>,
         key: &'static str,
