@@ -3,7 +3,9 @@
 //! Random bytes are almost never JSON, let alone a pattern. So each target mixes libFuzzer's
 //! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
 
-// From source, as the crate that it is in would bring an HTTP and TLS stack to build.
+// From source, as the crates that they are in would bring an HTTP and TLS stack to build.
+#[path = "../../crates/scheduler/src/expression/mod.rs"]
+pub mod expression;
 #[path = "../../crates/fanout/src/transform/mod.rs"]
 pub mod transform;
 

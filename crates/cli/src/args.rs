@@ -1,6 +1,7 @@
 //! The flags. Their comments are the help text.
 
 mod delivery;
+mod schedule;
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use shiwake_runtime::{Builder, Limits, RuleSet};
 
 pub(crate) use delivery::*;
+pub(crate) use schedule::*;
 
 /// Match JSON events against Amazon EventBridge patterns
 #[derive(Parser)]
@@ -32,6 +34,9 @@ pub(crate) enum Command {
     /// List, redrive or purge the events that could not be delivered
     #[command(subcommand)]
     DeadLetters(DeadLetterCommand),
+    /// Work out when a cron, rate or one-time expression fires
+    #[command(subcommand)]
+    Schedule(ScheduleCommand),
     /// Print the automaton that the rules compile to, and its memory
     Automaton(RuleArgs),
 }

@@ -12,6 +12,7 @@ mod progress;
 mod report;
 mod route;
 mod rules;
+mod schedule;
 mod signals;
 
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
         Command::Match(args) => matching::run(args, &console),
         Command::Route(args) => route::run(args, &console),
         Command::DeadLetters(command) => dead_letters::run(command, &console),
+        Command::Schedule(command) => schedule::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),
     };
     match started {

@@ -4,4 +4,5 @@
 
 mod expression;
 
-pub use expression::{Expression, ExpressionError, Syntax, Times, UnknownZone, time_zone};
+pub use expression::{Expression, ExpressionError, Syntax};
+pub use expression::{NotATime, Times, UnknownZone, instant, time_zone};

@@ -12,5 +12,6 @@ mod pipes;
 mod route;
 mod rules;
 mod sandbox;
+mod schedule;
 #[cfg(unix)]
 mod terminal;

@@ -49,16 +49,20 @@ impl Sandbox {
     }
 
     pub(crate) fn run(&self, args: &str) -> Run {
-        let output = self.command(args).output().unwrap();
-        Run {
+        Run::of(&mut self.command(args))
+    }
+}
+
+impl Run {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
             status: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
     }
-}
 
-impl Run {
     /// Standard output, of a run that had this status and wrote no message.
     #[track_caller]
     pub(crate) fn quiet(self, status: i32) -> String {

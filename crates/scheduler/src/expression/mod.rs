@@ -9,12 +9,14 @@ mod field;
 mod times;
 mod unix;
 
+use std::str::FromStr;
+
 use jiff::civil::DateTime;
 
 use cron::Cron;
 pub use error::ExpressionError;
 use error::{Cause, Part};
-pub use times::{Times, UnknownZone, time_zone};
+pub use times::{NotATime, Times, UnknownZone, instant, time_zone};
 
 const MAX_CHARS: usize = 256;
 const UNITS: [(&str, i64); 3] = [("minute", 60), ("hour", 3600), ("day", 86_400)];
@@ -92,7 +94,7 @@ fn words(body: &str, syntax: Syntax) -> Result<Vec<&str>, Cause> {
 }
 
 /// Digits only: Rust's own parser would also take a sign.
-fn number<T: str::FromStr>(text: &str) -> Option<T> {
+fn number<T: FromStr>(text: &str) -> Option<T> {
     text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
 }
 

@@ -44,7 +44,9 @@ impl Times {
     pub(crate) fn next(&self, second: i64) -> Option<i64> {
         let next = match self.0 {
             Series::Cron(ref cron) => next_of_cron(&cron.0, &cron.1, second)?,
-            Series::Every { period, phase } => second + period - (second - phase).rem_euclid(period),
+            Series::Every { period, phase } => {
+                second + period - (second - phase).rem_euclid(period)
+            }
             Series::Once(time) => time,
         };
         (second < next && next <= Timestamp::MAX.as_second()).then_some(next)
@@ -89,4 +91,19 @@ pub fn time_zone(name: &str) -> Result<TimeZone, UnknownZone> {
     };
     let found = tz::db().get(name).or_else(|_| TimeZoneDatabase::bundled().get(name));
     found.ok().filter(is_zone).ok_or_else(|| UnknownZone(name.into()))
+}
+
+/// Text that is not a time.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a time such as 2027-01-05T09:00:00Z, found {0:?}")]
+pub struct NotATime(String);
+
+/// Reads an instant with its offset, or else a date or wall time in `zone`.
+///
+/// # Errors
+///
+/// If it is none of these.
+pub fn instant(text: &str, zone: &TimeZone) -> Result<Timestamp, NotATime> {
+    let in_zone = |_| zone.to_timestamp(text.parse()?);
+    text.parse().or_else(in_zone).map_err(|_: jiff::Error| NotATime(text.into()))
 }
