@@ -23,7 +23,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// A clock that only [`advance`](Self::advance) moves. Its clones move with it.
+    /// A clock that only [`advance`](Self::advance) and [`set`](Self::set) move. Its clones move with it.
     pub fn manual(start: Timestamp) -> Self {
         Self { manual: Some(watch::Sender::new(start)) }
     }
@@ -39,8 +39,21 @@ impl Clock {
     ///
     /// On the system's clock.
     pub fn advance(&self, by: Duration) {
-        let time = self.manual.as_ref().expect("only a manual clock can be moved");
-        time.send_modify(|time| *time = later(*time, by));
+        self.set(later(self.now(), by));
+    }
+
+    /// Puts a manual clock at `time`, which may lie behind it, as after a step of the system's clock.
+    ///
+    /// # Panics
+    ///
+    /// On the system's clock.
+    pub fn set(&self, time: Timestamp) {
+        self.manual.as_ref().expect("only a manual clock can be moved").send_replace(time);
+    }
+
+    /// Whether it stands still until it is moved.
+    pub fn is_manual(&self) -> bool {
+        self.manual.is_some()
     }
 
     /// Waits until the clock shows `deadline`.

@@ -57,7 +57,7 @@ impl<'a> DeadLetter<'a> {
     }
 
     /// The message attributes that EventBridge gives a letter in a dead-letter queue.
-    pub(crate) fn attributes(&self, rule_arn: &str) -> Parameters {
+    pub fn attributes(&self, rule_arn: &str) -> Parameters {
         let retries = self.retries.to_string();
         let always = [
             ("RULE_ARN", rule_arn),

@@ -26,7 +26,7 @@ use crate::clock::between;
 use crate::fanout::Shared;
 use crate::health::Health;
 use crate::patience::Patience;
-use crate::queue::{Parcels, Queue};
+use crate::queue::{Feeding, Parcels, Queue};
 use crate::record::Record;
 use crate::shipment::{Item, Parcel};
 use crate::{BatchLimits, Failure, Lane, Target, feeder, worker};
@@ -130,7 +130,7 @@ impl Destination {
     pub fn status(&self) -> Status {
         let (is_busy, has_backlog) = {
             let queue = self.queue.lock();
-            (queue.workers > 0 || queue.has_feeder, queue.stocked != 0)
+            (queue.workers > 0 || queue.feeder.is_some(), queue.stocked != 0)
         };
         let health = self.health.lock();
         Status {
@@ -236,12 +236,32 @@ impl Destination {
         queue.overflowing |= level == Lane::OVERFLOW;
         if queue.stocked & 1 << level == 0 {
             queue.stocked |= 1 << level;
-            self.wake_feeder.notify_one();
+            self.rouse_feeder(&mut queue, shared);
         }
-        if !queue.has_feeder && !shared.stopping.is_cancelled() {
-            queue.has_feeder = true;
+        if queue.feeder.is_none() && !shared.stopping.is_cancelled() {
+            queue.feeder = Some(Feeding::Woken { _awake: shared.awake.token() });
             shared.spawn(feeder::run(Arc::clone(self), Arc::clone(shared)));
         }
+    }
+
+    fn rouse_feeder(&self, queue: &mut Queue, shared: &Shared) {
+        if let Some(feeder) = &mut queue.feeder {
+            *feeder = Feeding::Woken { _awake: shared.awake.token() };
+            self.wake_feeder.notify_one();
+        }
+    }
+
+    /// When its next retry is due. If that is not after `now`, the feeder counts as awake from here.
+    pub(crate) fn next_retry(&self, now: Timestamp, shared: &Shared) -> Option<Timestamp> {
+        let mut queue = self.queue.lock();
+        let due = match queue.feeder.as_ref()? {
+            Feeding::Asleep(due) => *due,
+            Feeding::Woken { .. } | Feeding::Reading { .. } => return Some(now),
+        };
+        if due <= now {
+            self.rouse_feeder(&mut queue, shared);
+        }
+        Some(due)
     }
 
     pub(crate) fn lane(&self, level: u8) -> Lane {
@@ -251,7 +271,9 @@ impl Destination {
     pub(crate) fn start_worker(self: &Arc<Self>, queue: &mut Queue, shared: &Arc<Shared>) {
         if queue.workers < self.limits.concurrency && !queue.is_empty() {
             queue.workers += 1;
-            shared.spawn(worker::run(Arc::clone(self), Arc::clone(shared)));
+            shared.spawn(
+                shared.awake.track_future(worker::run(Arc::clone(self), Arc::clone(shared))),
+            );
         }
     }
 
@@ -274,7 +296,7 @@ impl Destination {
         queue.take(wanted, batch);
         if has_room(&queue) != before {
             self.drained.notify_waiters();
-            self.wake_feeder.notify_one();
+            self.rouse_feeder(&mut queue, shared);
         }
         self.start_worker(&mut queue, shared);
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::routes::Routes;
 use crate::{Backlog, Clock, DeadLetter, DeadLetterStore, Destination, Event, Lane, Receipt};
-use crate::{Endpoint, Route, Shipment, SlotName, from_fn};
+use crate::{Directory, Endpoint, Route, Shipment, SlotName, from_fn};
 
 /// Publishers pause when a destination's queue holds this much, and it overflows at twice this.
 const QUEUE_BYTES: usize = 4 << 20;
@@ -57,6 +57,10 @@ pub(crate) struct Shared {
     /// Attempts in flight are abandoned.
     pub(crate) halted: CancellationToken,
     pub(crate) tasks: TaskTracker,
+    /// Those of `tasks` that are not waiting for the clock.
+    pub(crate) awake: TaskTracker,
+    /// The clock's owner waits for each attempt, so none is held back in real time.
+    pub(crate) is_stepped: AtomicBool,
     runtime: Handle,
 }
 
@@ -80,9 +84,10 @@ impl Builder {
 
     /// Makes a fan-out whose tasks run on `runtime`, which needs its time driver.
     pub fn build(self, runtime: Handle) -> Fanout {
-        let tasks = TaskTracker::new();
+        let (tasks, awake) = (TaskTracker::new(), TaskTracker::new());
         // A closed tracker still takes tasks, and can be waited on until it is empty.
         tasks.close();
+        awake.close();
         Fanout(Arc::new(Shared {
             backlog: self.backlog,
             dead_letters: self.dead_letters,
@@ -97,6 +102,8 @@ impl Builder {
             stopping: CancellationToken::new(),
             halted: CancellationToken::new(),
             tasks,
+            awake,
+            is_stepped: AtomicBool::new(false),
             runtime,
         }))
     }
@@ -168,6 +175,11 @@ impl Fanout {
         self.0.routes.write().remove(bus, rule)
     }
 
+    /// Has `directory` asked about each pending delivery whose rule has no route here.
+    pub fn set_directory(&self, directory: Arc<dyn Directory>) {
+        self.0.routes.write().directory = Some(directory);
+    }
+
     /// The current route of a rule.
     pub fn route(&self, bus: &str, rule: &str) -> Option<Arc<Route>> {
         self.0.routes.read().find(bus, rule).cloned()
@@ -177,7 +189,7 @@ impl Fanout {
     pub fn address(&self, shipment: &mut Shipment, event: Event<'_>, slot: SlotName<'_>) -> bool {
         let routes = self.0.routes.read();
         let found = routes.find_slot(slot);
-        found.map(|(route, slot)| shipment.push_for_slot(event, route, slot)).is_some()
+        found.map(|(route, slot)| shipment.push_for_slot(event, &route, slot)).is_some()
     }
 
     /// Starts on what the backlog holds from earlier runs. Call it once all routes are in place.
@@ -273,6 +285,25 @@ impl Fanout {
     /// Waits until nothing is queued, in flight or in the backlog.
     pub async fn idle(&self) {
         self.0.tasks.wait().await;
+    }
+
+    /// Waits until nothing more can happen at the clock's present time, and returns when the next
+    /// retry is due. With that, the owner of a manual clock can move it from one retry to the next.
+    /// From the first call on, a destination that is down gets every attempt, not only probes.
+    pub async fn settle(&self) -> Option<Timestamp> {
+        self.0.is_stepped.store(true, Relaxed);
+        loop {
+            self.0.awake.wait().await;
+            if self.0.tasks.is_empty() {
+                return None;
+            }
+            let now = self.0.clock.now();
+            let destinations = self.destinations();
+            let next = destinations.iter().filter_map(|each| each.next_retry(now, &self.0)).min();
+            if next.is_none_or(|next| next > now) && self.0.awake.is_empty() {
+                return next.filter(|&next| next < Timestamp::MAX);
+            }
+        }
     }
 
     /// Stops for good. Attempts in flight get `grace` to end, and all else goes to the backlog.

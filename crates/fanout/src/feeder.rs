@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::fanout::Shared;
+use crate::queue::Feeding;
 use crate::shipment::{Cargo, Entry, Manifest};
 use crate::{DeadLetter, Destination, ErrorCode, Event, EventId, Failure, Lane, Receipt};
 use crate::{SlotName, record};
@@ -30,14 +31,18 @@ pub(crate) async fn run(destination: Arc<Destination>, shared: Arc<Shared>) {
         heads: Default::default(),
     };
     loop {
+        destination.queue.lock().feeder = Some(Feeding::Reading { _awake: shared.awake.token() });
         let pass = tokio::task::spawn_blocking(move || (feeder.refill(), feeder));
         let Ok((outcome, returned)) = pass.await else { return };
         feeder = returned;
         {
             let mut queue = destination.queue.lock();
             if queue.stocked == 0 || shared.stopping.is_cancelled() {
-                queue.has_feeder = false;
+                queue.feeder = None;
                 return;
+            }
+            if let Some(Feeding::Reading { .. }) = queue.feeder {
+                queue.feeder = Some(Feeding::Asleep(*outcome.as_ref().unwrap_or(&Timestamp::MAX)));
             }
         }
         let next_pass = async {
@@ -141,7 +146,7 @@ impl Feeder {
         let routes = shared.routes.read();
         for (index, name, attempts) in decoded.deliveries {
             if let Some((route, slot)) = routes.find_slot(name) {
-                manifest.add(index, route, slot..slot + 1, attempts);
+                manifest.add(index, &route, slot..slot + 1, attempts);
                 continue;
             }
             let Entry { ref text, id, arrival, forwarded } = manifest.events[index];

@@ -75,5 +75,6 @@ pub use prepare::{Parameters, Prepare, Prepared};
 pub use record::Record;
 pub use retry::{Exhausted, RetryPolicy, backoff};
 pub use route::{Route, Slot};
+pub use routes::Directory;
 pub use shipment::Shipment;
 pub use target::{BatchLimits, Outcome, Outcomes, Target};

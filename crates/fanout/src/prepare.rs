@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use shiwake_scanner::Value;
 
-use crate::{Event, Failure, SlotName};
+use crate::{DeadLetter, Event, Failure, SlotName};
 
 /// Makes a slot's payload and parameters from an event. It runs before each attempt, so a delivery
 /// that has waited uses the slot's current settings.
@@ -20,6 +20,14 @@ pub trait Prepare: Send + Sync + 'static {
         slot: SlotName<'_>,
         rule_arn: &str,
     ) -> Result<Prepared, Failure>;
+
+    /// Fills in what differs from one attempt to the next. `attempt` counts from 1.
+    fn stamp(&self, _prepared: &mut Prepared, _event: Event<'_>, _attempt: u16) {}
+
+    /// The message for a dead-letter queue, if it is not the event with a rule's attributes.
+    fn dead_letter(&self, _letter: &DeadLetter<'_>, _rule_arn: &str) -> Option<Prepared> {
+        None
+    }
 }
 
 /// What [`Prepare`] made of one event.

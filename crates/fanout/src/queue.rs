@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
+use jiff::Timestamp;
 use tokio::time::Instant;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::shipment::Parcel;
 
@@ -75,7 +77,17 @@ pub(crate) struct Queue {
     /// While anything is in memory, at least one worker runs.
     pub(crate) workers: usize,
     /// While a lane is stocked, the feeder runs.
-    pub(crate) has_feeder: bool,
+    pub(crate) feeder: Option<Feeding>,
+}
+
+/// What a destination's feeder is doing. While it has work, it counts among the tasks that are awake.
+pub(crate) enum Feeding {
+    /// Another pass is to come.
+    Woken { _awake: TaskTrackerToken },
+    /// A pass is under way.
+    Reading { _awake: TaskTrackerToken },
+    /// Only room in the queue, a new lane or this time gives it more to do.
+    Asleep(Timestamp),
 }
 
 impl Queue {

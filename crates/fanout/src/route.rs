@@ -26,6 +26,7 @@ impl Route {
 }
 
 /// One target of one rule. Many slots may share a destination.
+#[derive(Clone)]
 pub struct Slot {
     /// Unique within the rule.
     pub id: Box<str>,

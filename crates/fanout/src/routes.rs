@@ -1,5 +1,6 @@
 //! The current route of every rule, by name.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -8,8 +9,16 @@ use hashbrown::HashTable;
 
 use crate::{Route, SlotName};
 
+/// Makes routes on demand, for an owner that has too many to keep each in the table.
+pub trait Directory: Send + Sync + 'static {
+    /// A route that has this slot, if it is the owner's. It may block, but must not add or remove
+    /// a route of the table.
+    fn route(&self, slot: SlotName<'_>) -> Option<Arc<Route>>;
+}
+
 #[derive(Default)]
 pub(crate) struct Routes {
+    pub(crate) directory: Option<Arc<dyn Directory>>,
     table: HashTable<Arc<Route>>,
     hasher: RandomState,
 }
@@ -34,8 +43,12 @@ impl Routes {
         self.table.find(self.hasher.hash_one((bus, rule)), |route| key(route) == (bus, rule))
     }
 
-    pub(crate) fn find_slot(&self, name: SlotName<'_>) -> Option<(&Arc<Route>, usize)> {
-        let route = self.find(name.bus, name.rule)?;
-        Some((route, route.slots.iter().position(|slot| *slot.id == *name.target)?))
+    pub(crate) fn find_slot(&self, name: SlotName<'_>) -> Option<(Cow<'_, Arc<Route>>, usize)> {
+        let route = match self.find(name.bus, name.rule) {
+            Some(route) => Cow::Borrowed(route),
+            None => Cow::Owned(self.directory.as_ref()?.route(name)?),
+        };
+        let slot = route.slots.iter().position(|slot| *slot.id == *name.target)?;
+        Some((route, slot))
     }
 }

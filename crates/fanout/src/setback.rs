@@ -144,11 +144,12 @@ async fn send_to_queues<'a>(dead: Vec<Dead<'a>>, shared: &Shared) -> Vec<(usize,
             local.extend(group.iter().map(|dead| (dead.place, dead.letter.clone())));
             continue;
         };
-        let attributes = |dead: &Dead<'_>| dead.letter.attributes(&dead.item.route.rule_arn);
-        let prepared: Vec<_> = group
-            .iter()
-            .map(|dead| Prepared { payload: None, parameters: attributes(dead) })
-            .collect();
+        let prepare = |Dead { item, letter, .. }: &Dead<'_>| {
+            let arn = &item.route.rule_arn;
+            let own = item.slot.prepare.as_ref().and_then(|own| own.dead_letter(letter, arn));
+            own.unwrap_or_else(|| Prepared { payload: None, parameters: letter.attributes(arn) })
+        };
+        let prepared: Vec<_> = group.iter().map(prepare).collect();
         let messages: Vec<_> = (group.iter().zip(&prepared))
             .map(|(dead, made)| Message::new(dead.letter.event, dead.letter.slot, Some(made)))
             .collect();

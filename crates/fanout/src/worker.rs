@@ -119,13 +119,18 @@ impl Worker {
             .scan(item.event.bytes)
             .map_err(|error| Failure::permanent(ErrorCode::InvalidJson, error))?;
         let name = item.route.name(item.slot);
-        prepare.prepare(document.root(), item.event, name, &item.route.rule_arn).map(Some)
+        let mut made = prepare.prepare(document.root(), item.event, name, &item.route.rule_arn)?;
+        prepare.stamp(&mut made, item.event, item.attempts.saturating_add(1));
+        Ok(Some(made))
     }
 
     /// `None` if the process is stopping.
     async fn send(&self, messages: &[Message<'_>], is_patient: bool) -> Option<Outcomes> {
         let Self { destination, shared, .. } = self;
-        while is_patient && !destination.health.lock().may_probe() {
+        while is_patient
+            && !shared.is_stepped.load(Relaxed)
+            && !destination.health.lock().may_probe()
+        {
             shared.stopping.run_until_cancelled(tokio::time::sleep(PROBE_INTERVAL)).await?;
         }
         if let Some(rate) = destination.limits.rate {

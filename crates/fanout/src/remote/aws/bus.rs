@@ -41,7 +41,7 @@ impl Api for Bus {
             return Err(Failure::permanent(ErrorCode::ThirdAccountHopDetected, why));
         }
         let mut scanner = Scanner::new();
-        let event = scanner.scan(message.event.bytes).map_err(failure::invalid)?;
+        let event = scanner.scan(message.payload()).map_err(failure::invalid)?;
         let member = |key| event.root().get(key);
         let lacks = |what| failure::invalid(format_args!("a bus on AWS needs {what} in the event"));
 
