@@ -45,4 +45,4 @@ pub use publisher::Publisher;
 pub use router::{Router, Rules, Source};
 pub use shiwake_config as config;
 pub use shiwake_fanout as fanout;
-pub use store::{DeadLetters, Filter, Letter};
+pub use store::{Batch, DeadLetters, Durability, Filter, Letter, Resources};

@@ -7,6 +7,7 @@
 //!     POSITION.log        a segment: records, appended and never changed
 //!     cursor              the position up to which all is settled
 //! dead-letters.jsonl      with its own lock, so that other processes can read, purge and redrive
+//! resources/              tables of rules, schedules and the like, for a program that stores them
 //! ```
 //!
 //! Events are written once, read in order if at all, and deleted in bulk. Plain segment files do just
@@ -17,6 +18,7 @@ mod disk;
 mod folder;
 mod letter;
 mod log;
+mod resources;
 
 use std::io;
 use std::ops::Range;
@@ -28,6 +30,7 @@ use shiwake_fanout::{Backlog, Fanout, MemoryBacklog, Receipt, Shipment};
 pub use dead_letters::DeadLetters;
 use disk::Disk;
 pub use letter::{Filter, Letter};
+pub use resources::{Batch, Durability, Resources};
 
 pub(crate) struct Store {
     lanes: Lanes,

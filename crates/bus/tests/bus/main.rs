@@ -2,6 +2,7 @@
 
 mod crashes;
 mod publishing;
+mod resources;
 mod storage;
 
 use std::sync::Arc;
