@@ -8,10 +8,11 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use shiwake_config::{Config, DEFAULT_BUS};
 use shiwake_fanout::remote::Remotes;
-use shiwake_fanout::{Clock, Fanout, Target};
-use shiwake_runtime::{LiveRuleSet, RuleSet};
+use shiwake_fanout::{Clock, Fanout, Observer, Target};
+use shiwake_runtime::RuleSet;
 use tokio::runtime::Handle;
 
+use crate::bus::Bus;
 use crate::router::{Identity, Inner};
 use crate::slots::Slots;
 use crate::store::Store;
@@ -26,6 +27,7 @@ pub struct Builder {
     rules: shiwake_runtime::Builder,
     clock: Clock,
     give_up_after: Option<Duration>,
+    observer: Option<Arc<dyn Observer>>,
     remotes: Remotes,
     own_targets: HashMap<String, Arc<dyn Target>>,
 }
@@ -50,9 +52,22 @@ impl Router {
             rules: RuleSet::builder(),
             clock: Clock::default(),
             give_up_after: None,
+            observer: None,
             remotes: Remotes::default(),
             own_targets: HashMap::new(),
         }
+    }
+
+    /// Starts on what earlier runs left undelivered. Call it once, after [`Builder::prepare`].
+    ///
+    /// # Errors
+    ///
+    /// If the data folder cannot be used.
+    pub fn start(&self) -> Result<()> {
+        self.0.fanout.resume();
+        self.0.take_redriven()?;
+        upkeep::start(&self.0);
+        Ok(())
     }
 }
 
@@ -106,6 +121,11 @@ impl Builder {
         Self { give_up_after: Some(patience), ..self }
     }
 
+    /// Who is told of matches and deliveries.
+    pub fn observer(self, observer: Arc<dyn Observer>) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
     /// How HTTP, AWS and Kafka targets are made.
     pub fn remotes(self, remotes: Remotes) -> Self {
         Self { remotes, ..self }
@@ -121,14 +141,26 @@ impl Builder {
     ///
     /// Outside a tokio runtime. That needs its time driver, and its I/O driver for remote targets.
     pub fn open(self, config: Config) -> Result<Router> {
+        let router = self.prepare(config)?;
+        router.start().map(|()| router)
+    }
+
+    /// As [`open`](Self::open), but what earlier runs left waits for [`Router::start`]. It would be
+    /// dead-lettered if its rules had yet to be added.
+    ///
+    /// # Errors
+    ///
+    /// As for `open`.
+    pub fn prepare(self, config: Config) -> Result<Router> {
         let store = Store::new(self.folder);
         let fanout = Fanout::builder(store.backlog(), store.dead_letters.clone())
             .clock(self.clock)
             .give_up_after(self.give_up_after)
+            .observer(self.observer)
             .build(Handle::current());
-        let no_rules = Inner::no_rules(&self.rules);
         let names = config.buses().chain([DEFAULT_BUS]);
-        let buses: BTreeMap<_, _> = names.map(|name| (name.into(), no_rules.clone())).collect();
+        let buses: BTreeMap<_, _> =
+            names.map(|name| (name.into(), Bus::empty(name, &self.rules))).collect();
         let inner = Arc::new_cyclic(|inner| Inner {
             slots: Slots { router: inner.clone(), remotes: self.remotes, own: self.own_targets },
             buses: RwLock::new(buses),
@@ -149,15 +181,12 @@ impl Builder {
             route
         })?;
         for (name, bus) in &mut *inner.buses.write() {
-            *bus = compiled
-                .remove(&**name)
-                .map_or_else(|| Inner::no_rules(&inner.rules), LiveRuleSet::new);
+            if let Some(rules) = compiled.remove(&**name) {
+                *bus = Bus::new(Arc::clone(name), rules);
+            }
         }
 
         inner.store.open(self.is_lazy)?;
-        inner.fanout.resume();
-        inner.take_redriven()?;
-        upkeep::start(&inner);
         Ok(Router(inner))
     }
 }

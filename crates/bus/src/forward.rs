@@ -1,47 +1,48 @@
 //! A bus of this router as a target.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use parking_lot::Mutex;
 use shiwake_fanout::{
-    BatchLimits, ErrorCode, Event, Failure, Message, Outcomes, Route, Shipment, Target, async_trait,
+    BatchLimits, ErrorCode, Event, Failure, Message, Outcomes, Shipment, Target, async_trait,
 };
-use shiwake_runtime::LiveMatcher;
 
 use crate::Source;
+use crate::bus::Sorter;
 use crate::router::Inner;
 
 pub(crate) struct Forward {
     router: Weak<Inner>,
     bus: Box<str>,
-    matcher: Mutex<Option<LiveMatcher<Arc<Route>>>>,
+    sorter: Mutex<Option<Sorter>>,
 }
 
 impl Forward {
     pub(crate) fn new(router: Weak<Inner>, bus: &str) -> Self {
-        Self { router, bus: bus.into(), matcher: Mutex::default() }
+        Self { router, bus: bus.into(), sorter: Mutex::default() }
     }
 
     fn pack(&self, router: &Inner, batch: &[Message<'_>]) -> Result<(Shipment, Outcomes), Failure> {
-        let bus = router
-            .bus(&self.bus)
-            .map_err(|error| Failure::permanent(ErrorCode::NoResource, error))?;
-        let mut matcher = self.matcher.lock();
-        let matcher = matcher.get_or_insert_with(|| bus.matcher()).current();
+        let missing = |error| Failure::permanent(ErrorCode::NoResource, error);
+        let mut sorter = self.sorter.lock();
+        let sorter = match &mut *sorter {
+            Some(sorter) => sorter,
+            none => none.insert(Sorter::new(router.bus(&self.bus).map_err(missing)?)),
+        };
+        sorter.refresh(router).map_err(missing)?;
         let mut shipment = Shipment::default();
         let outcomes = batch.iter().map(|message| {
             if message.event.forwarded {
                 let cause = "an event that came from another bus is not forwarded again";
                 return Err(Failure::permanent(ErrorCode::ThirdAccountHopDetected, cause));
             }
-            let found = matcher.evaluate(message.event.bytes);
-            let found = found.map_err(|error| Failure::permanent(ErrorCode::InvalidJson, error))?;
             // Two rules that forward one event deliver it twice, so the copies must not deduplicate.
             let event = Event { id: message.delivery_id(), forwarded: true, ..message.event };
-            shipment.push(event, found.values());
-            Ok(None)
+            let sorted = sorter.sort(router, event, &mut shipment);
+            sorted.map(|()| None).map_err(|error| Failure::permanent(ErrorCode::InvalidJson, error))
         });
         let outcomes = Outcomes::Each(outcomes.collect());
+        sorter.report();
         Ok((shipment, outcomes))
     }
 }

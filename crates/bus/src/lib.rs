@@ -27,6 +27,8 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod bus;
+mod changes;
 mod entry;
 mod error;
 mod forward;
@@ -38,10 +40,12 @@ mod store;
 mod upkeep;
 
 pub use builder::Builder;
+pub use bus::BusCounts;
+pub use changes::{Pattern, RuleChange};
 pub use entry::{Entry, EntryError, Envelopes};
 pub use error::{Error, Result};
 pub use ids::EventIds;
-pub use publisher::Publisher;
+pub use publisher::{Publisher, Staged};
 pub use router::{Router, Rules, Source};
 pub use shiwake_config as config;
 pub use shiwake_fanout as fanout;

@@ -4,11 +4,13 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use shiwake_config::BusKind;
-use shiwake_fanout::{Event, EventId, Route, Shipment};
-use shiwake_runtime::{EventError, LiveMatcher};
+use shiwake_fanout::{Event, EventId, Shipment};
+use shiwake_runtime::EventError;
 use tokio::task::JoinHandle;
 
+use crate::bus::Sorter;
 use crate::router::Submitted;
 use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router};
 
@@ -20,9 +22,8 @@ const SHIPMENT_BYTES: usize = 256 << 10;
 /// Calls from many publishers at once share their syncs.
 pub struct Publisher {
     router: Router,
-    bus: Arc<str>,
     kind: BusKind,
-    matcher: LiveMatcher<Arc<Route>>,
+    sorter: Sorter,
     envelopes: Envelopes,
     ids: EventIds,
     count: u64,
@@ -38,9 +39,8 @@ impl Router {
     /// If there is no such bus.
     pub fn publisher(&self, bus: &str) -> Result<Publisher> {
         Ok(Publisher {
-            matcher: self.0.bus(bus)?.matcher(),
+            sorter: Sorter::new(self.0.bus(bus)?),
             router: self.clone(),
-            bus: bus.into(),
             kind: BusKind::of(bus).unwrap_or(BusKind::Custom),
             envelopes: Envelopes::new(&self.0.identity.account, &self.0.identity.region),
             ids: EventIds::random(),
@@ -62,16 +62,26 @@ impl Publisher {
         &mut self,
         entries: &[Entry<'_>],
     ) -> Result<Vec<Result<EventId, EntryError>>> {
-        self.accept(entries, |publisher, entry, event| {
-            publisher.check(entry)?;
-            let Self { matcher, envelopes, envelope, shipment, .. } = publisher;
-            envelope.clear();
-            envelopes.write(entry, event.id, event.arrival, envelope)?;
-            let found = matcher.current().evaluate(envelope).map_err(EntryError::PastLimits)?;
-            shipment.push(Event { bytes: envelope, ..event }, found.values());
-            Ok(())
-        })
-        .await
+        self.accept(entries, Self::add_entry).await
+    }
+
+    /// As [`publish`](Self::publish), for few entries, in two steps. The publisher is free again while
+    /// the sync is awaited, so a few publishers can serve many callers.
+    ///
+    /// # Errors
+    ///
+    /// As for `publish`.
+    pub fn stage(&mut self, entries: &[Entry<'_>]) -> Result<Staged> {
+        self.sorter.refresh(&self.router.0)?;
+        let arrival = self.router.fanout().clock().now();
+        let add = |entry| {
+            let event = self.next_event(arrival);
+            self.add_entry(entry, event).map(|()| event.id)
+        };
+        let results = entries.iter().map(add).collect();
+        let submitted = self.router.0.submit(self.shipment.take());
+        self.sorter.report();
+        Ok(Staged { router: self.router.clone(), submitted: submitted?, results })
     }
 
     /// As [`publish`](Self::publish), for events that are whole already. Any JSON object will do, and
@@ -85,16 +95,29 @@ impl Publisher {
         events: &[impl AsRef<[u8]>],
     ) -> Result<Vec<Result<EventId, EventError>>> {
         self.accept(events, |publisher, bytes, event| {
-            let bytes = bytes.as_ref();
-            let found = publisher.matcher.current().evaluate(bytes)?;
-            publisher.shipment.push(Event { bytes, ..event }, found.values());
-            Ok(())
+            let Self { router, sorter, shipment, .. } = publisher;
+            sorter.sort(&router.0, Event { bytes: bytes.as_ref(), ..event }, shipment)
         })
         .await
     }
 
+    fn next_event(&mut self, arrival: Timestamp) -> Event<'static> {
+        self.count += 1;
+        Event::new(&[], self.ids.nth(self.count), arrival)
+    }
+
+    fn add_entry(&mut self, entry: &Entry<'_>, event: Event<'static>) -> Result<(), EntryError> {
+        self.check(entry)?;
+        let Self { router, sorter, envelopes, envelope, shipment, .. } = self;
+        envelope.clear();
+        envelopes.write(entry, event.id, event.arrival, envelope)?;
+        let event = Event { bytes: envelope, ..event };
+        sorter.sort(&router.0, event, shipment).map_err(EntryError::PastLimits)
+    }
+
     fn check(&self, entry: &Entry<'_>) -> Result<(), EntryError> {
-        let Self { router: Router(router), bus, kind, .. } = self;
+        let Self { router: Router(router), sorter, kind, .. } = self;
+        let bus = &sorter.bus.name;
         if entry
             .bus
             .as_deref()
@@ -115,6 +138,7 @@ impl Publisher {
         inputs: &[T],
         add: impl Fn(&mut Self, &T, Event<'static>) -> Result<(), E>,
     ) -> Result<Vec<Result<EventId, E>>> {
+        self.sorter.refresh(&self.router.0)?;
         let arrival = self.router.fanout().clock().now();
         let mut results = Vec::with_capacity(inputs.len());
         let mut call = Call { router: self.router.clone(), writing: None, journalled: None };
@@ -122,11 +146,35 @@ impl Publisher {
             if self.shipment.bytes() >= SHIPMENT_BYTES {
                 call.hand_over(self.shipment.take()).await?;
             }
-            let id = self.ids.nth(self.count);
-            self.count += 1;
-            results.push(add(self, input, Event::new(&[], id, arrival)).map(|()| id));
+            let event = self.next_event(arrival);
+            results.push(add(self, input, event).map(|()| event.id));
         }
+        self.sorter.report();
         call.finish(self.shipment.take()).await?;
+        Ok(results)
+    }
+}
+
+/// Entries that are written and on their way, but may not be safe on disk yet.
+#[must_use = "the events count as accepted only once they are synced"]
+pub struct Staged {
+    router: Router,
+    submitted: Submitted,
+    results: Vec<Result<EventId, EntryError>>,
+}
+
+impl Staged {
+    /// An id or a refusal for each entry, once the accepted ones are safe on disk.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Publisher::publish`].
+    pub async fn synced(self) -> Result<Vec<Result<EventId, EntryError>>> {
+        let Self { router: Router(router), submitted: (dispatched, span), results } = self;
+        dispatched.pause(&router.fanout).await;
+        if let Some(span) = span {
+            router.store.sync_journal(span).await?;
+        }
         Ok(results)
     }
 }

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use shiwake_config::{BusKind, Cause, Problems, Rule};
-use shiwake_fanout::{Dispatched, Fanout, Route, Shipment};
-use shiwake_runtime::{LiveRuleSet, RuleErrorKind, RuleSet};
+use shiwake_config::Cause;
+use shiwake_fanout::{Destination, Dispatched, Fanout, Route, Shipment};
+use shiwake_runtime::RuleSet;
 use tokio::runtime::Handle;
 
+use crate::bus::{Bus, BusCounts};
 use crate::slots::Slots;
 use crate::store::Store;
 use crate::{DeadLetters, Error, Filter, Result};
@@ -51,7 +52,7 @@ pub(crate) struct Inner {
     pub(crate) identity: Identity,
     pub(crate) rules: shiwake_runtime::Builder,
     pub(crate) max_data: u64,
-    pub(crate) buses: RwLock<BTreeMap<Arc<str>, LiveRuleSet<Arc<Route>>>>,
+    pub(crate) buses: RwLock<BTreeMap<Arc<str>, Arc<Bus>>>,
     /// Keeps a rule's pattern and its route from coming from two changes.
     pub(crate) changing: Mutex<()>,
     pub(crate) slots: Slots,
@@ -86,59 +87,33 @@ impl Router {
     ///
     /// If there is no such bus.
     pub fn rules(&self, bus: &str) -> Result<Rules> {
-        Ok(self.0.bus(bus)?.snapshot())
+        Ok(self.0.bus(bus)?.rules.snapshot())
     }
 
-    /// Adds a bus, unless it exists.
-    ///
-    /// # Errors
-    ///
-    /// If no bus can have this name.
-    pub fn add_bus(&self, name: &str) -> Result<()> {
-        BusKind::of(name).ok_or_else(|| Error::Bus(Cause::BusName(name.into())))?;
-        self.0.buses.write().entry(name.into()).or_insert_with(|| Inner::no_rules(&self.0.rules));
-        Ok(())
+    /// What each bus has seen, by name.
+    pub fn counts(&self) -> Vec<(Arc<str>, BusCounts)> {
+        self.0.buses.read().values().map(|bus| (Arc::clone(&bus.name), bus.counts())).collect()
     }
 
-    /// Adds or replaces a rule, from the next event on. Pending deliveries follow their targets' ids,
-    /// and go on if the rule is disabled. Rules are not stored.
-    ///
-    /// # Errors
-    ///
-    /// If the rule is wrong or its bus does not exist. Nothing changes then.
-    pub fn put_rule(&self, rule: &Rule) -> Result<()> {
-        let bus = self.0.bus(rule.bus())?;
-        let mut problems = rule.check();
-        let route = self.0.route(rule, &mut problems);
-        if let Err(refused) = self.0.rules.compile([(&rule.name, &rule.pattern)]) {
-            for error in refused.errors() {
-                if let RuleErrorKind::Pattern(cause) = error.kind() {
-                    problems.push(rule.problem(Cause::Pattern(cause.clone())));
-                }
-            }
-        }
-        if !problems.is_empty() {
-            return Err(Problems(problems).into());
-        }
-        let _changing = self.0.changing.lock();
-        self.0.fanout.put_route(Arc::clone(&route));
-        if rule.enabled {
-            bus.put(&rule.name, &rule.pattern, route).expect("the pattern has just compiled");
-        } else {
-            bus.remove(&rule.name);
-        }
-        Ok(())
+    /// The account in envelopes and ARNs.
+    pub fn account(&self) -> &str {
+        &self.0.identity.account
     }
 
-    /// Removes a rule, and returns whether there was one. Its backlog becomes dead letters.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such bus.
-    pub fn remove_rule(&self, bus: &str, name: &str) -> Result<bool> {
-        let _changing = self.0.changing.lock();
-        self.0.bus(bus)?.remove(name);
-        Ok(self.0.fanout.remove_route(bus, name).is_some())
+    /// The region in envelopes and ARNs.
+    pub fn region(&self) -> &str {
+        &self.0.identity.region
+    }
+
+    /// The bytes that count against [`max_data`](crate::Builder::max_data).
+    pub fn stored_bytes(&self) -> u64 {
+        self.0.store.bytes()
+    }
+
+    /// The size of each part of a destination's backlog.
+    pub fn backlogs(&self) -> impl Iterator<Item = (Arc<Destination>, u64)> {
+        let sizes = self.0.store.sizes().into_iter();
+        sizes.filter_map(|(lane, bytes)| Some((self.0.fanout.owner(lane)?, bytes)))
     }
 
     /// Whether [`submit`](Self::submit) would take events now.
@@ -201,12 +176,7 @@ impl Router {
 }
 
 impl Inner {
-    pub(crate) fn no_rules(builder: &shiwake_runtime::Builder) -> LiveRuleSet<Arc<Route>> {
-        let none: [(&str, &str, Arc<Route>); 0] = [];
-        LiveRuleSet::new(builder.compile_with_values(none).expect("no rule, so no fault"))
-    }
-
-    pub(crate) fn bus(&self, name: &str) -> Result<LiveRuleSet<Arc<Route>>> {
+    pub(crate) fn bus(&self, name: &str) -> Result<Arc<Bus>> {
         self.buses.read().get(name).cloned().ok_or_else(|| Error::Bus(self.unknown_bus(name)))
     }
 

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::path;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
-use shiwake_config::{Cause, DEFAULT_BUS, Options, Problem, Retry, Rule};
+use shiwake_config::{Cause, DEFAULT_BUS, Options, Problem, Rule};
 use shiwake_fanout::remote::{self, Remotes};
 use shiwake_fanout::{Destination, Endpoint, FileTarget, RetryPolicy, Route, Slot, Target};
 
+use crate::Router;
 use crate::forward::Forward;
 use crate::router::Inner;
 
@@ -23,6 +23,48 @@ fn refusal(cause: impl ToString) -> Cause {
     Cause::Target(cause.to_string())
 }
 
+impl Router {
+    /// The slot for a target as its user wrote it.
+    ///
+    /// # Errors
+    ///
+    /// A bad address or setting.
+    pub fn slot(&self, target: &shiwake_config::Target) -> Result<Slot, Cause> {
+        self.0.slot(target)
+    }
+
+    /// The destination for an address, made by `remotes` if it is across a network. `id` tells the
+    /// URLs of one host apart in logs.
+    ///
+    /// # Errors
+    ///
+    /// A bad address or setting.
+    pub fn destination(
+        &self,
+        to: &str,
+        options: &Options,
+        id: Option<&str>,
+        remotes: &Remotes,
+    ) -> Result<Arc<Destination>, Cause> {
+        self.0.destination(to, options, id, remotes)
+    }
+
+    /// The route of a rule, for [`apply`](Self::apply).
+    pub fn route(&self, bus: &str, rule: &str, slots: Vec<Slot>) -> Arc<Route> {
+        self.0.route_of(bus, rule, slots)
+    }
+
+    /// The ARN of a rule.
+    pub fn rule_arn(&self, bus: &str, rule: &str) -> String {
+        self.0.rule_arn(bus, rule)
+    }
+
+    /// The name in `bus:NAME`, or in the ARN of a bus of our own account and region.
+    pub fn local_bus<'a>(&self, to: &'a str) -> Option<&'a str> {
+        self.0.local_bus(to)
+    }
+}
+
 impl Inner {
     /// Leaves out each target for which it adds a problem.
     pub(crate) fn route(&self, rule: &Rule, problems: &mut Vec<Problem>) -> Arc<Route> {
@@ -33,30 +75,37 @@ impl Inner {
                 Err(cause) => problems.push(rule.target_problem(index, cause)),
             }
         }
-        let (bus, name) = (rule.bus(), &rule.name);
-        let (account, region) = (&self.identity.account, &self.identity.region);
-        let rule_arn = match bus {
-            DEFAULT_BUS => format!("arn:aws:events:{region}:{account}:rule/{name}"),
-            _ => format!("arn:aws:events:{region}:{account}:rule/{bus}/{name}"),
-        };
+        self.route_of(rule.bus(), &rule.name, slots)
+    }
+
+    fn route_of(&self, bus: &str, name: &str, slots: Vec<Slot>) -> Arc<Route> {
+        let rule_arn = self.rule_arn(bus, name).into();
         let shared_name = self.buses.read().get_key_value(bus).map(|(name, _)| Arc::clone(name));
         let bus = shared_name.unwrap_or_else(|| bus.into());
-        Arc::new(Route { bus, rule: name.clone(), rule_arn: rule_arn.into(), slots: slots.into() })
+        Arc::new(Route { bus, rule: name.into(), rule_arn, slots: slots.into() })
+    }
+
+    fn rule_arn(&self, bus: &str, name: &str) -> String {
+        let (account, region) = (&self.identity.account, &self.identity.region);
+        match bus {
+            DEFAULT_BUS => format!("arn:aws:events:{region}:{account}:rule/{name}"),
+            _ => format!("arn:aws:events:{region}:{account}:rule/{bus}/{name}"),
+        }
     }
 
     fn slot(&self, target: &shiwake_config::Target) -> Result<Slot, Cause> {
-        let options = target.options();
+        let (options, remotes) = (target.options(), &self.slots.remotes);
         let prepare = remote::compile(&target.to, options).map_err(refusal)?;
-        let destination = self.destination(&target.to, options, Some(&target.id))?;
+        let destination = self.destination(&target.to, options, Some(&target.id), remotes)?;
         let dead_letter_queue = options.dead_letter_queue.as_deref().map(|arn| {
             remote::check_dead_letter_queue(arn).map_err(refusal)?;
-            self.destination(arn, Options::DEFAULT, None)
+            self.destination(arn, Options::DEFAULT, None, remotes)
         });
         Ok(Slot {
             id: target.id.clone(),
             destination,
             prepare,
-            retry: options.retry.map(policy),
+            retry: options.retry.map(RetryPolicy::from),
             dead_letter_queue: dead_letter_queue.transpose()?,
         })
     }
@@ -66,6 +115,7 @@ impl Inner {
         to: &str,
         options: &Options,
         id: Option<&str>,
+        remotes: &Remotes,
     ) -> Result<Arc<Destination>, Cause> {
         let Self { fanout, slots, .. } = self;
         let rate_limit = options.rate_limit;
@@ -95,18 +145,20 @@ impl Inner {
                 let unknown = || refusal(format!("this program has no target named {name:?}"));
                 endpoint(to, Arc::clone(slots.own.get(name).ok_or_else(unknown)?))
             }),
-            _ => fanout.destination((remote::destination_key(to, options), rate_limit), || {
-                let target = slots.remotes.connect(to, options).map_err(refusal)?;
-                // Many URLs share a host, which is all of them that may be shown.
-                match id.filter(|_| to.starts_with(['h', 'H'])) {
-                    Some(id) => endpoint(&format!("{} ({id})", remote::label(to)), target),
-                    None => endpoint(&remote::label(to), target),
-                }
-            }),
+            _ => fanout.destination(
+                (remote::destination_key(to, options), rate_limit, remotes.is_public_only()),
+                || {
+                    let target = remotes.connect(to, options).map_err(refusal)?;
+                    // Many URLs share a host, which is all of them that may be shown.
+                    match id.filter(|_| to.starts_with(['h', 'H'])) {
+                        Some(id) => endpoint(&format!("{} ({id})", remote::label(to)), target),
+                        None => endpoint(&remote::label(to), target),
+                    }
+                },
+            ),
         }
     }
 
-    /// The name in `bus:NAME`, or in the ARN of a bus of our own account and region.
     pub(crate) fn local_bus<'a>(&self, to: &'a str) -> Option<&'a str> {
         to.strip_prefix("bus:").or_else(|| {
             let (_partition, rest) = to.strip_prefix("arn:")?.split_once(':')?;
@@ -115,13 +167,5 @@ impl Inner {
                 .strip_prefix(&self.identity.account)?
                 .strip_prefix(":event-bus/")
         })
-    }
-}
-
-fn policy(Retry { max_retries, max_age_seconds }: Retry) -> RetryPolicy {
-    let default = RetryPolicy::default();
-    RetryPolicy {
-        max_retries: max_retries.unwrap_or(default.max_retries),
-        max_age: max_age_seconds.map_or(default.max_age, |age| Duration::from_secs(age.into())),
     }
 }

@@ -93,6 +93,8 @@ pub struct Status {
     pub is_busy: bool,
     /// Whether any is in the backlog.
     pub has_backlog: bool,
+    /// The earliest arrival among the events that are next in its queues.
+    pub oldest: Option<Timestamp>,
 }
 
 impl Destination {
@@ -128,9 +130,9 @@ impl Destination {
 
     /// Its counts and health.
     pub fn status(&self) -> Status {
-        let (is_busy, has_backlog) = {
+        let (is_busy, has_backlog, oldest) = {
             let queue = self.queue.lock();
-            (queue.workers > 0 || queue.feeder.is_some(), queue.stocked != 0)
+            (queue.workers > 0 || queue.feeder.is_some(), queue.stocked != 0, queue.oldest())
         };
         let health = self.health.lock();
         Status {
@@ -141,6 +143,7 @@ impl Destination {
             failing_since: health.failing_since(),
             is_busy,
             has_backlog,
+            oldest,
         }
     }
 

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::routes::Routes;
 use crate::{Backlog, Clock, DeadLetter, DeadLetterStore, Destination, Event, Lane, Receipt};
-use crate::{Directory, Endpoint, Route, Shipment, SlotName, from_fn};
+use crate::{Directory, Endpoint, Observer, Route, Shipment, SlotName, from_fn};
 
 /// Publishers pause when a destination's queue holds this much, and it overflows at twice this.
 const QUEUE_BYTES: usize = 4 << 20;
@@ -39,6 +39,7 @@ pub struct Builder {
     dead_letters: Arc<dyn DeadLetterStore>,
     clock: Clock,
     give_up_after: Option<Duration>,
+    observer: Option<Arc<dyn Observer>>,
 }
 
 pub(crate) struct Shared {
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) started: Timestamp,
     pub(crate) give_up_after: Option<Duration>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
     pub(crate) routes: RwLock<Routes>,
     destinations: Mutex<Destinations>,
     queue_bytes: AtomicUsize,
@@ -82,6 +84,11 @@ impl Builder {
         Self { give_up_after: patience, ..self }
     }
 
+    /// Sets who is told of matches and deliveries.
+    pub fn observer(self, observer: Option<Arc<dyn Observer>>) -> Self {
+        Self { observer, ..self }
+    }
+
     /// Makes a fan-out whose tasks run on `runtime`, which needs its time driver.
     pub fn build(self, runtime: Handle) -> Fanout {
         let (tasks, awake) = (TaskTracker::new(), TaskTracker::new());
@@ -94,6 +101,7 @@ impl Builder {
             started: self.clock.now(),
             clock: self.clock,
             give_up_after: self.give_up_after,
+            observer: self.observer,
             routes: RwLock::default(),
             destinations: Mutex::default(),
             queue_bytes: AtomicUsize::new(QUEUE_BYTES),
@@ -112,12 +120,23 @@ impl Builder {
 impl Fanout {
     /// Starts from the two stores that every fan-out needs.
     pub fn builder(backlog: Arc<dyn Backlog>, dead_letters: Arc<dyn DeadLetterStore>) -> Builder {
-        Builder { backlog, dead_letters, clock: Clock::default(), give_up_after: None }
+        Builder {
+            backlog,
+            dead_letters,
+            clock: Clock::default(),
+            give_up_after: None,
+            observer: None,
+        }
     }
 
     /// The clock that events' arrival should be read from.
     pub fn clock(&self) -> &Clock {
         &self.0.clock
+    }
+
+    /// Who is told of matches and deliveries.
+    pub fn observer(&self) -> Option<&dyn Observer> {
+        self.0.observer.as_deref()
     }
 
     /// The destination that `key` stands for. If it is new, `make` is called.

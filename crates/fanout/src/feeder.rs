@@ -37,6 +37,9 @@ pub(crate) async fn run(destination: Arc<Destination>, shared: Arc<Shared>) {
         feeder = returned;
         {
             let mut queue = destination.queue.lock();
+            let heads = feeder.heads.iter().flatten();
+            queue.oldest_postponed =
+                heads.filter_map(|(head, _)| record::first_arrival(head)).min();
             if queue.stocked == 0 || shared.stopping.is_cancelled() {
                 queue.feeder = None;
                 return;

@@ -78,6 +78,8 @@ pub(crate) struct Queue {
     pub(crate) workers: usize,
     /// While a lane is stocked, the feeder runs.
     pub(crate) feeder: Option<Feeding>,
+    /// The earliest arrival among the retries that the feeder is waiting on.
+    pub(crate) oldest_postponed: Option<Timestamp>,
 }
 
 /// What a destination's feeder is doing. While it has work, it counts among the tasks that are awake.
@@ -93,6 +95,14 @@ pub(crate) enum Feeding {
 impl Queue {
     pub(crate) fn is_empty(&self) -> bool {
         self.retries.is_empty() && self.reloaded.is_empty() && self.direct.is_empty()
+    }
+
+    /// The earliest arrival at the head of any part.
+    pub(crate) fn oldest(&self) -> Option<Timestamp> {
+        let heads = [&self.retries, &self.reloaded, &self.direct].map(Parcels::first);
+        let arrivals =
+            heads.into_iter().filter_map(|head| Some(head?.items().next()?.event.arrival));
+        arrivals.chain(self.oldest_postponed).min()
     }
 
     pub(crate) fn fresh_weight(&self) -> usize {

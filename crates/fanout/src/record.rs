@@ -98,6 +98,11 @@ pub(crate) fn times(mut record: &[u8]) -> Option<(Timestamp, Timestamp)> {
     Some((get_time(&mut record)?, get_time(&mut record)?))
 }
 
+/// When the first event of a record arrived.
+pub(crate) fn first_arrival(record: &[u8]) -> Option<Timestamp> {
+    get_time(&mut record.get(HEAD_BYTES + 1 + size_of::<EventId>()..)?)
+}
+
 /// What a record holds.
 pub(crate) struct Decoded<'a> {
     /// Their ranges are of the whole record.

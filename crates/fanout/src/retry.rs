@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use shiwake_config::Retry;
+
 const LONGEST_BACKOFF_SECONDS: u64 = 600;
 
 /// Retries end with the first of two limits. The defaults are EventBridge's.
@@ -16,6 +18,16 @@ pub struct RetryPolicy {
 impl Default for RetryPolicy {
     fn default() -> Self {
         Self { max_retries: 185, max_age: Duration::from_hours(24) }
+    }
+}
+
+impl From<Retry> for RetryPolicy {
+    fn from(Retry { max_retries, max_age_seconds }: Retry) -> Self {
+        let default = Self::default();
+        Self {
+            max_retries: max_retries.unwrap_or(default.max_retries),
+            max_age: max_age_seconds.map_or(default.max_age, |age| Duration::from_secs(age.into())),
+        }
     }
 }
 

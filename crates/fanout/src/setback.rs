@@ -87,6 +87,11 @@ pub(crate) async fn resolve(
         dead.push(Dead { place, item, letter: DeadLetter::of(&item, failure, exhausted, now) });
     }
 
+    if let Some(observer) = &shared.observer {
+        let postponed = retries.values().flatten();
+        postponed.for_each(|(_, item)| observer.postponed(item.route.name(item.slot)));
+        dead.iter().for_each(|dead| observer.gave_up(&dead.letter));
+    }
     for (due, group) in retries {
         match destination.postpone(group.iter().map(|(_, item)| *item), now, due, shared) {
             Ok(()) => drop(destination.counters.retried.fetch_add(group.len() as u64, Relaxed)),

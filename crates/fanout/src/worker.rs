@@ -139,7 +139,11 @@ impl Worker {
                 shared.stopping.run_until_cancelled(tokio::time::sleep_until(start)).await?;
             }
         }
-        shared.halted.run_until_cancelled(destination.call(messages)).await
+        let outcomes = shared.halted.run_until_cancelled(destination.call(messages)).await?;
+        if let Some(observer) = &shared.observer {
+            observer.attempted(destination, messages, &outcomes, shared.clock.now());
+        }
+        Some(outcomes)
     }
 
     fn judge(&self, outcomes: Outcomes, places: &[usize], setbacks: &mut Setbacks) {

@@ -25,7 +25,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use shiwake_fanout::{Backlog, Fanout, MemoryBacklog, Receipt, Shipment};
+use shiwake_fanout::{Backlog, Fanout, Lane, MemoryBacklog, Receipt, Shipment};
 
 pub use dead_letters::DeadLetters;
 use disk::Disk;
@@ -95,13 +95,16 @@ impl Store {
         lanes + self.dead_letters.bytes()
     }
 
-    /// Names what takes the most room.
-    pub(crate) fn largest(&self, fanout: &Fanout) -> String {
-        let sizes = match &self.lanes {
+    pub(crate) fn sizes(&self) -> Vec<(Lane, u64)> {
+        match &self.lanes {
             Lanes::Disk(disk) => disk.sizes(),
             Lanes::Memory(memory) => memory.sizes(),
-        };
-        match sizes.into_iter().max_by_key(|(_, bytes)| *bytes) {
+        }
+    }
+
+    /// Names what takes the most room.
+    pub(crate) fn largest(&self, fanout: &Fanout) -> String {
+        match self.sizes().into_iter().max_by_key(|(_, bytes)| *bytes) {
             Some((lane, bytes)) if bytes > self.dead_letters.bytes() => {
                 match fanout.owner(lane).filter(|owner| !owner.label().is_empty()) {
                     Some(destination) => format!("the backlog of {}", destination.label()),

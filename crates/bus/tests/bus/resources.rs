@@ -22,7 +22,8 @@ fn both_forms_agree_with_a_map_and_the_disk_keeps_it() {
         let (prefix, after) = (word(&mut random), random.bool().then(|| word(&mut random)));
         let is_listed = |key: &String| key.starts_with(&prefix) && Some(key) > after.as_ref();
         let expected = model.iter().filter(|((of, key), _)| *of == table && is_listed(key));
-        let expected = Vec::from_iter(expected.map(|((_, key), value)| (key.clone(), value.clone())));
+        let expected =
+            Vec::from_iter(expected.map(|((_, key), value)| (key.clone(), value.clone())));
         for store in &stores {
             let mut batch = Batch::default();
             batch.put(table, &put, step.to_string()).delete(table, &deleted);

@@ -24,6 +24,18 @@ const SERVICES: [(&str, &str, Service); 8] = [
     ("events", "event-bus/", Service::Bus),
 ];
 
+/// The services that can be targets, as ARNs name them.
+pub fn aws_services() -> impl Iterator<Item = &'static str> {
+    SERVICES.into_iter().map(|(name, ..)| name)
+}
+
+#[cfg(feature = "aws")]
+impl Service {
+    pub(super) fn name(self) -> &'static str {
+        SERVICES.iter().find(|(.., service)| *service == self).map_or("", |(name, ..)| name)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(feature = "aws"), expect(dead_code, reason = "only AWS's clients read these"))]
 pub(super) struct Arn<'a> {

@@ -8,6 +8,7 @@ mod address;
 mod arn;
 #[cfg(feature = "aws")]
 mod aws;
+mod endpoints;
 mod error;
 mod http;
 #[cfg(feature = "kafka")]
@@ -21,12 +22,14 @@ use shiwake_config::Options;
 
 use crate::Target;
 use address::Address;
+pub use arn::aws_services;
 use arn::{Arn, Service};
+pub use endpoints::AwsEndpoints;
 pub use error::SettingsError;
 pub use recipe::compile;
 
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Remotes {
     http: Arc<http::Network>,
     #[cfg(feature = "aws")]
@@ -47,6 +50,27 @@ impl Remotes {
     pub fn aws_config(mut self, config: aws_config::SdkConfig) -> Self {
         self.aws = Arc::new(aws::Sdk::with_config(config));
         self
+    }
+
+    /// Calls these URLs in place of AWS's, whatever the environment says.
+    #[cfg_attr(not(feature = "aws"), expect(unused_variables, reason = "there is no AWS client"))]
+    pub fn aws_endpoints(self, endpoints: &AwsEndpoints) -> Self {
+        Self {
+            #[cfg(feature = "aws")]
+            aws: Arc::new(aws::Sdk::with_endpoints(endpoints.clone())),
+            ..self
+        }
+    }
+
+    /// The configuration for a client of `service`, as ARNs name it. The SDK's own retries are off.
+    #[cfg(feature = "aws")]
+    pub async fn aws_config_for(&self, service: &str, region: &str) -> aws_config::SdkConfig {
+        self.aws.config_for(service, &aws_config::Region::new(region.to_owned())).await
+    }
+
+    /// Whether [`public_only`](Self::public_only) holds.
+    pub fn is_public_only(&self) -> bool {
+        self.http.public_only
     }
 
     /// The target at `to`: an ARN, or an `http`, `https` or `kafka` URL. It connects on its first

@@ -10,48 +10,23 @@ mod kinesis;
 mod lambda;
 mod logs;
 mod messaging;
+mod sdk;
 mod sns;
 mod sqs;
 mod step_functions;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_config::{Region, SdkConfig};
 use shiwake_config::Options;
 use tokio::sync::OnceCell;
 
 use super::{Arn, Service, SettingsError};
 use crate::{BatchLimits, Failure, Message, Outcomes, Target};
+pub(super) use sdk::Sdk;
 
-/// How long a call may take, finding credentials included.
-const TIMEOUT: Duration = Duration::from_secs(20);
 const MIB: usize = 1 << 20;
-
-/// The configuration that all AWS targets share, and with it their credentials.
-#[derive(Debug, Default)]
-pub(super) struct Sdk(OnceCell<SdkConfig>);
-
-impl Sdk {
-    pub(super) fn with_config(config: SdkConfig) -> Self {
-        Self(config.into())
-    }
-
-    async fn config_for(&self, region: &Region) -> SdkConfig {
-        // Given a region, the SDK does not ask the instance's metadata service for one.
-        let load = || aws_config::defaults(BehaviorVersion::latest()).region(region.clone()).load();
-        let shared = self.0.get_or_init(load).await;
-        let mut timeouts = shared.timeout_config().cloned().unwrap_or(TimeoutConfig::disabled());
-        if timeouts.operation_timeout().is_none() {
-            timeouts = timeouts.into_builder().operation_timeout(TIMEOUT).build();
-        }
-        let builder = shared.to_builder().region(region.clone());
-        builder.retry_config(RetryConfig::disabled()).timeout_config(timeouts).build()
-    }
-}
 
 /// What came of each entry of a call, in order.
 type Verdicts = Vec<Result<(), Failure>>;
@@ -84,6 +59,7 @@ trait Api: Send + Sync + 'static {
 struct Aws<A: Api> {
     api: A,
     sdk: Arc<Sdk>,
+    service: &'static str,
     region: Region,
     client: OnceCell<A::Client>,
 }
@@ -95,7 +71,13 @@ pub(super) fn connect(
 ) -> Result<Arc<dyn Target>, SettingsError> {
     fn target(api: impl Api, arn: Arn<'_>, sdk: &Arc<Sdk>) -> Arc<dyn Target> {
         let region = Region::new(arn.region.to_owned());
-        Arc::new(Aws { api, sdk: sdk.clone(), region, client: OnceCell::new() })
+        Arc::new(Aws {
+            api,
+            sdk: sdk.clone(),
+            service: arn.service.name(),
+            region,
+            client: OnceCell::new(),
+        })
     }
     Ok(match arn.service {
         Service::Lambda => target(lambda::Function::new(arn), arn, sdk),
@@ -127,7 +109,8 @@ impl<A: Api> Target for Aws<A> {
         }
         let mut answer = Ok(Vec::new());
         if !entries.is_empty() {
-            let connect = async || A::client(&self.sdk.config_for(&self.region).await);
+            let connect =
+                async || A::client(&self.sdk.config_for(self.service, &self.region).await);
             answer = self.api.call(self.client.get_or_init(connect).await, entries).await;
         }
         let mut verdicts = answer.map(Vec::into_iter);

@@ -28,7 +28,7 @@ pub(super) type BoxError = Box<dyn Error + Send + Sync>;
 
 #[derive(Debug, Default)]
 pub(in crate::remote) struct Network {
-    public_only: bool,
+    pub(in crate::remote) public_only: bool,
     /// Made on first use: plain HTTP needs no root certificates.
     tls: OnceLock<Result<Arc<ClientConfig>, String>>,
     /// By scheme, host and port, so that many URLs of one host do not each hold connections.
