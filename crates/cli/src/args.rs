@@ -2,6 +2,7 @@
 
 mod delivery;
 mod schedule;
+mod serve;
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use shiwake_runtime::{Builder, Limits, RuleSet};
 
 pub(crate) use delivery::*;
 pub(crate) use schedule::*;
+pub(crate) use serve::*;
 
 /// Match JSON events against Amazon EventBridge patterns
 #[derive(Parser)]
@@ -31,6 +33,8 @@ pub(crate) enum Command {
     Match(MatchArgs),
     /// Match events and deliver them to their rules' targets
     Route(RouteArgs),
+    /// Run buses, Scheduler and Pipes behind AWS's own protocols
+    Serve(Box<ServeArgs>),
     /// List, redrive or purge the events that could not be delivered
     #[command(subcommand)]
     DeadLetters(DeadLetterCommand),

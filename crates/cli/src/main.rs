@@ -13,6 +13,7 @@ mod report;
 mod route;
 mod rules;
 mod schedule;
+mod serve;
 mod signals;
 
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     let started = match &args.command {
         Command::Match(args) => matching::run(args, &console),
         Command::Route(args) => route::run(args, &console),
+        Command::Serve(args) => serve::run(args, &console),
         Command::DeadLetters(command) => dead_letters::run(command, &console),
         Command::Schedule(command) => schedule::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),

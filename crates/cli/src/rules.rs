@@ -29,9 +29,15 @@ pub(crate) fn load(args: &RuleArgs) -> (Config, String) {
 }
 
 pub(crate) fn with_dialect(args: &RuleArgs, builder: Builder) -> Builder {
-    builder.dialect(match args.dialect {
-        args::Dialect::Aws => Dialect::Aws,
-    })
+    builder.dialect(args.dialect.into())
+}
+
+impl From<args::Dialect> for Dialect {
+    fn from(dialect: args::Dialect) -> Self {
+        match dialect {
+            args::Dialect::Aws => Dialect::Aws,
+        }
+    }
 }
 
 /// Reports every bad rule, and fails if there is one.

@@ -1,4 +1,4 @@
-//! Requests to stop.
+//! Requests to stop or to reload.
 
 use std::io;
 
@@ -38,5 +38,24 @@ impl Signals {
 
     pub(crate) async fn next(&mut self) {
         self.0.recv().await;
+    }
+}
+
+/// SIGHUP, on the systems that have it.
+pub(crate) struct Hangups(#[cfg(unix)] Signal);
+
+impl Hangups {
+    pub(crate) fn new() -> io::Result<Self> {
+        Ok(Self(
+            #[cfg(unix)]
+            signal(SignalKind::hangup())?,
+        ))
+    }
+
+    pub(crate) async fn next(&mut self) {
+        #[cfg(unix)]
+        self.0.recv().await;
+        #[cfg(not(unix))]
+        std::future::pending::<()>().await;
     }
 }

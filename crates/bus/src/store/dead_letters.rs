@@ -239,12 +239,12 @@ fn lock(folder: &Path) -> io::Result<File> {
 fn append(path: &Path) -> io::Result<(File, u64)> {
     let open = || {
         let mut file = private().read(true).append(true).create(true).open(path)?;
-        let mut last = [b'\n'];
+        let mut last = *b"\n";
         if file.metadata()?.len() > 0 {
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last)?;
         }
-        if last != [b'\n'] {
+        if last != *b"\n" {
             file.write_all(b"\n")?;
         }
         let size = file.stream_position()?;
