@@ -43,7 +43,7 @@ async fn resume(folder: &Path, rules: Config) -> (Vec<String>, Vec<String>) {
     let router = Router::on_disk(folder).target("inbox", inbox.target()).open(rules).unwrap();
     router.drain().await;
     router.close().await.unwrap();
-    assert_eq!(segments(folder), [Path::new(""); 0]);
+    assert_eq!(segments(folder), Vec::<std::path::PathBuf>::new());
     (inbox.take(), letters(router.dead_letters()))
 }
 

@@ -118,7 +118,8 @@ impl<'a> Signature<'a> {
         settings.excluded_headers = None;
         let identity = self.credentials.into();
         let parameters = SigningParams::builder().identity(&identity).settings(settings);
-        let parameters = parameters.region(self.region).name(self.service).time(self.time.try_into().ok()?);
+        let parameters =
+            parameters.region(self.region).name(self.service).time(self.time.try_into().ok()?);
         Some(sign(request, &parameters.build().ok()?.into()).ok()?.signature().into())
     }
 }
