@@ -1,0 +1,22 @@
+"""What the client tests share. The fixtures are in conftest.py."""
+
+from harness.aws import Aws, Queue, client, refused
+from harness.server import Reply, Serve, Server
+from harness.system import BINARY, TOOLS, environment, eventually, free_port
+from harness.tofu import Tofu
+
+__all__ = [
+    "BINARY",
+    "TOOLS",
+    "Aws",
+    "Queue",
+    "Reply",
+    "Serve",
+    "Server",
+    "Tofu",
+    "client",
+    "environment",
+    "eventually",
+    "free_port",
+    "refused",
+]
