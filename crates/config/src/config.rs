@@ -7,9 +7,9 @@ use std::path::Path;
 
 use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
-use crate::Schedule;
 use crate::parameters::Parameters;
 use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
+use crate::{Pipe, Schedule};
 
 /// Rules in the order they were added, and what has been found wrong so far.
 #[derive(Debug, Default)]
@@ -19,6 +19,7 @@ pub struct Config {
     schedules: Vec<Schedule>,
     /// Those that matter only where schedules run.
     schedule_problems: Vec<Problem>,
+    pipes: BTreeMap<Box<str>, Pipe>,
     /// Each with the number of rules before it, which is its place in the report.
     problems: Vec<(usize, Problem)>,
     /// Those that matching alone can live with.
@@ -60,6 +61,19 @@ impl Config {
             self.buses.insert(rule.bus().into());
         }
         self.rules.push(rule);
+    }
+
+    /// Adds one pipe.
+    pub fn push_pipe(&mut self, pipe: Pipe) {
+        match self.pipes.get(&pipe.name) {
+            Some(first) => self.note(pipe.problem(Cause::DuplicatePipe(first.origin.clone()))),
+            None => drop(self.pipes.insert(pipe.name.clone(), pipe)),
+        }
+    }
+
+    /// The pipes, by name.
+    pub fn pipes(&self) -> impl ExactSizeIterator<Item = &Pipe> {
+        self.pipes.values()
     }
 
     /// Adds a bus. One that a rule names needs no adding.
@@ -177,6 +191,22 @@ impl Config {
 
     pub(crate) fn note(&mut self, problem: Problem) {
         self.problems.push((self.rules.len(), problem));
+    }
+
+    pub(crate) fn problem_count(&self) -> usize {
+        self.problems.len()
+    }
+
+    /// Puts a pipe's name on the problems after the first `known`.
+    pub(crate) fn blame_pipe(&mut self, name: &str, known: usize) {
+        for (place, problem) in self.problems.split_off(known) {
+            let list = match problem.cause {
+                Cause::UnsetVariable(_) => &mut self.delivery_problems,
+                _ => &mut self.problems,
+            };
+            let cause = Cause::Pipe { name: name.into(), cause: problem.cause.into() };
+            list.push((place, Problem { cause, ..problem }));
+        }
     }
 
     pub(crate) fn note_for_delivery(&mut self, problem: Problem) {

@@ -100,6 +100,8 @@ pub struct Options {
     pub kafka: Option<KafkaSettings>,
     /// For a CloudWatch Logs group.
     pub logs: Option<LogsSettings>,
+    /// Waits for the result of a function, state machine or URL, and returns it. Pipes set this.
+    pub wants_reply: bool,
 }
 
 impl Options {
@@ -115,6 +117,7 @@ impl Options {
         kinesis: None,
         kafka: None,
         logs: None,
+        wants_reply: false,
     };
 }
 

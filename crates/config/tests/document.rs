@@ -212,3 +212,39 @@ fn variables_are_expanded_but_not_needed_for_matching() {
     let unset = r#"{"name":"a","all_events":true,"targets":[{"to":"${NOT_SET_ANYWHERE}"}]}"#;
     assert!(config("r", unset).compile(&RuleSet::builder()).is_ok());
 }
+
+#[test]
+fn pipes_load_with_their_stages() {
+    let text = "pipes:
+  - name: orders
+    from: file:orders.jsonl
+    source: {start: latest, batch_size: 5}
+    filters: [{total: [1.50]}, '{\"kind\":[\"gift\"]}']
+    enrichment: {to: 'http://127.0.0.1:9/enrich', template: <$.id>}
+    target: {to: 'bus:shop', event: {source: shop}}
+";
+    let config = config("r.yaml", text);
+    let pipe = config.pipes().next().unwrap();
+    assert_eq!((&*pipe.from, pipe.source.start.as_deref()), ("file:orders.jsonl", Some("latest")));
+    let filters = Vec::from_iter(pipe.filters.iter().map(|filter| filter.replace(' ', "")));
+    assert_eq!(filters, [r#"{"total":[1.50]}"#, r#"{"kind":["gift"]}"#]);
+    assert_eq!(pipe.enrichment.as_ref().unwrap().template.as_deref(), Some("<$.id>"));
+    assert_eq!(pipe.target.event.as_ref().unwrap().source.as_deref(), Some("shop"));
+    assert_eq!(report("r.yaml", text), "no problem");
+}
+
+#[test]
+fn a_fault_in_a_pipe_names_it() {
+    let text = "pipes:
+  - {name: a, from: 'file:a', target: 'stdout:'}
+  - {name: b, from: 'file:b', source: {batchsize: 1}, target: {to: 'stdout:'}}
+  - {name: b, from: 'file:c', target: {to: '${SHIWAKE_TEST_UNSET}'}}
+";
+    let expected = [
+        r#"r.yaml:2: pipe "a": "target" must be an object with the key "to""#,
+        r#"r.yaml:3: pipe "b": unknown key "batchsize"; did you mean "batch_size"?"#,
+        r#"r.yaml:4: pipe "b": there is already a pipe of this name, at r.yaml:3"#,
+        r#"r.yaml:4: pipe "b": the environment variable SHIWAKE_TEST_UNSET is not set, or is not Unicode"#,
+    ];
+    assert_eq!(Vec::from_iter(report("r.yaml", text).lines()), expected);
+}

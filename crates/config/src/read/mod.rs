@@ -8,6 +8,7 @@ mod import;
 mod layout;
 mod object;
 mod pattern;
+mod pipe;
 mod rule;
 mod schedule;
 mod target;
@@ -25,7 +26,7 @@ use layout::Layout;
 use object::Object;
 
 const BUFFER_BYTES: usize = 64 << 10;
-const DOCUMENT_KEYS: &[&str] = &["buses", "rules", "schedules"];
+const DOCUMENT_KEYS: &[&str] = &["buses", "rules", "schedules", "pipes"];
 
 /// Adds what `input` holds to `config`.
 pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
@@ -141,6 +142,7 @@ impl<'a> Reader<'a> {
         let buses = document.get("buses").map(|buses| self.buses(buses));
         self.rules(document.get("rules"), buses.as_deref());
         self.schedules(document.get("schedules"));
+        self.pipes(document.get("pipes"));
     }
 
     fn rules(&mut self, rules: Option<&RawValue>, buses: Option<&[String]>) {

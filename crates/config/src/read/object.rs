@@ -78,6 +78,11 @@ impl Reader<'_> {
         Some(text)
     }
 
+    /// JSON as it is written, or held in a string as AWS's tools do.
+    pub(super) fn json_text(&mut self, key: &'static str, value: &RawValue) -> Option<Box<str>> {
+        if value.get().starts_with('"') { self.text(key, value) } else { Some(value.get().into()) }
+    }
+
     pub(super) fn flag(&mut self, object: &Object<'_>, key: &'static str) -> Option<bool> {
         self.value(key, "true or false", object.get(key)?)
     }
@@ -92,7 +97,16 @@ impl Reader<'_> {
         key: &'static str,
         value: &'a RawValue,
     ) -> Option<Object<'a>> {
-        let Members(members) = self.value(key, "an array of objects", value)?;
+        self.expect_object(key, "an array of objects", value)
+    }
+
+    pub(super) fn expect_object<'a>(
+        &mut self,
+        key: &'static str,
+        expected: &'static str,
+        value: &'a RawValue,
+    ) -> Option<Object<'a>> {
+        let Members(members) = self.value(key, expected, value)?;
         Some(Object { text: value.get().as_bytes(), members })
     }
 

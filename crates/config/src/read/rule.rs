@@ -50,10 +50,6 @@ impl Reader<'_> {
             return Some(ALL_EVENTS.into());
         }
         let pattern = self.required(rule, "pattern")?;
-        // AWS's tools hold a pattern's JSON in a string.
-        match pattern.get().starts_with('"') {
-            true => self.text("pattern", pattern),
-            false => Some(pattern.get().into()),
-        }
+        self.json_text("pattern", pattern)
     }
 }

@@ -42,19 +42,11 @@ impl Reader<'_> {
         self.check_keys(object, KEYS);
         let id = object.get("id").and_then(|id| self.text("id", id));
         let written_to = self.required(object, "to").and_then(|to| self.text("to", to));
-        let rate_limit = object.get("rate_limit");
         let options = Options {
             input: self.input(object),
             retry: self.section(object, "retry"),
             dead_letter_queue: self.section(object, "dead_letter_queue"),
-            rate_limit: rate_limit
-                .and_then(|rate| self.value("rate_limit", "a whole number above 0", rate)),
-            http: self.section(object, "http"),
-            sqs: self.section(object, "sqs"),
-            sns: self.section(object, "sns"),
-            kinesis: self.section(object, "kinesis"),
-            kafka: self.section(object, "kafka"),
-            logs: self.section(object, "logs"),
+            ..self.destination_options(object)
         };
         // The default id comes from the address as written, so it outlasts a change of a secret.
         let mut target = Target::with_options(&written_to?, options);
@@ -64,6 +56,22 @@ impl Reader<'_> {
         target.id = id.unwrap_or(target.id);
         target.line = self.line_of(object.text).try_into().ok();
         Some(target)
+    }
+
+    /// The options that a pipe's stages have too.
+    pub(super) fn destination_options(&mut self, object: &Object<'_>) -> Options {
+        let rate_limit = object.get("rate_limit");
+        Options {
+            rate_limit: rate_limit
+                .and_then(|rate| self.value("rate_limit", "a whole number above 0", rate)),
+            http: self.section(object, "http"),
+            sqs: self.section(object, "sqs"),
+            sns: self.section(object, "sns"),
+            kinesis: self.section(object, "kinesis"),
+            kafka: self.section(object, "kafka"),
+            logs: self.section(object, "logs"),
+            ..Options::default()
+        }
     }
 
     fn input(&mut self, target: &Object<'_>) -> Option<Input> {
@@ -126,7 +134,7 @@ fn explain(key: &'static str, message: String) -> Cause {
         Some((_, expected)) if expected.contains("nonzero") => {
             "expected a whole number above 0".into()
         }
-        Some((_, "u16" | "u32")) => "expected a whole number within its limits".into(),
+        Some((_, "u8" | "u16" | "u32")) => "expected a whole number within its limits".into(),
         Some((_, expected)) => format!("expected {expected}"),
         None => message.replace("field `", "key `"),
     };
