@@ -193,22 +193,6 @@ impl Config {
         self.problems.push((self.rules.len(), problem));
     }
 
-    pub(crate) fn problem_count(&self) -> usize {
-        self.problems.len()
-    }
-
-    /// Puts a pipe's name on the problems after the first `known`.
-    pub(crate) fn blame_pipe(&mut self, name: &str, known: usize) {
-        for (place, problem) in self.problems.split_off(known) {
-            let list = match problem.cause {
-                Cause::UnsetVariable(_) => &mut self.delivery_problems,
-                _ => &mut self.problems,
-            };
-            let cause = Cause::Pipe { name: name.into(), cause: problem.cause.into() };
-            list.push((place, Problem { cause, ..problem }));
-        }
-    }
-
     pub(crate) fn note_for_delivery(&mut self, problem: Problem) {
         self.delivery_problems.push((self.rules.len(), problem));
     }

@@ -44,6 +44,8 @@ pub struct Prepared {
 pub struct Parameters {
     /// A message group, partition key or record key.
     pub key: Option<String>,
+    /// For a FIFO queue or topic, in place of the delivery's id.
+    pub deduplication_id: Option<String>,
     /// HTTP headers, or message attributes.
     pub headers: Vec<(String, String)>,
     /// Values for the `*`s of a URL, not yet encoded.
@@ -54,6 +56,11 @@ pub struct Parameters {
 
 impl Parameters {
     /// No parameters.
-    pub const NONE: &Self =
-        &Self { key: None, headers: Vec::new(), path: Vec::new(), query: Vec::new() };
+    pub const NONE: &Self = &Self {
+        key: None,
+        deduplication_id: None,
+        headers: Vec::new(),
+        path: Vec::new(),
+        query: Vec::new(),
+    };
 }

@@ -133,11 +133,8 @@ impl Worker {
         {
             shared.stopping.run_until_cancelled(tokio::time::sleep(PROBE_INTERVAL)).await?;
         }
-        if let Some(rate) = destination.limits.rate {
-            let start = destination.health.lock().book(messages.len(), rate);
-            if start > tokio::time::Instant::now() {
-                shared.stopping.run_until_cancelled(tokio::time::sleep_until(start)).await?;
-            }
+        if let Some(turn) = destination.turn_for(messages.len()) {
+            shared.stopping.run_until_cancelled(tokio::time::sleep_until(turn)).await?;
         }
         let outcomes = shared.halted.run_until_cancelled(destination.call(messages)).await?;
         if let Some(observer) = &shared.observer {
@@ -176,7 +173,7 @@ impl Worker {
 
 impl Destination {
     /// How many of the first messages fit in one call, or why the very first is too large for any.
-    pub(crate) fn cut(&self, messages: &[Message<'_>]) -> Result<usize, Failure> {
+    pub fn cut(&self, messages: &[Message<'_>]) -> Result<usize, Failure> {
         let limits = &self.limits;
         let messages = &messages[..messages.len().min(limits.messages)];
         let mut total = 0usize;
@@ -192,6 +189,27 @@ impl Destination {
             }
         }
         Ok(messages.len())
+    }
+
+    /// Makes one attempt at messages that [`cut`](Self::cut) allows, within the rate limit. It passes
+    /// the queue by, for a caller that keeps order and retries by itself.
+    pub async fn send_directly(&self, messages: &[Message<'_>]) -> Outcomes {
+        if let Some(turn) = self.turn_for(messages.len()) {
+            tokio::time::sleep_until(turn).await;
+        }
+        self.call(messages).await
+    }
+
+    /// Makes what [`send_directly`](Self::send_directly) has delivered survive a power cut.
+    pub async fn sync(&self) -> std::io::Result<()> {
+        self.target.sync().await
+    }
+
+    /// When the rate limit lets `count` more messages go, unless that is now.
+    fn turn_for(&self, count: usize) -> Option<tokio::time::Instant> {
+        let rate = self.limits.rate?;
+        Some(self.health.lock().book(count, rate))
+            .filter(|turn| *turn > tokio::time::Instant::now())
     }
 
     /// Sends, and turns a target's panic into a failure.

@@ -2,23 +2,33 @@
 
 use super::{Arn, SettingsError};
 
+/// A target's address, by its kind.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only Kafka's client reads these"))]
-pub(super) enum Address<'a> {
-    /// Not checked beyond its scheme: that costs too much to do for every slot.
+pub enum Address<'a> {
+    /// A URL. It is not checked beyond its scheme: that costs too much to do for every slot.
     Http(&'a str),
+    /// An AWS resource.
     Aws(Arn<'a>),
+    /// A Kafka topic.
     Kafka {
+        /// With commas between them.
         brokers: &'a str,
+        /// The topic's name.
         topic: &'a str,
     },
+    /// `bus:NAME`.
     LocalBus,
     /// A file, or a program's own target.
     Other,
 }
 
 impl<'a> Address<'a> {
-    pub(super) fn parse(to: &'a str) -> Result<Self, SettingsError> {
+    /// Finds the kind of `to`.
+    ///
+    /// # Errors
+    ///
+    /// A malformed ARN or Kafka URL.
+    pub fn parse(to: &'a str) -> Result<Self, SettingsError> {
         let (scheme, rest) = to.split_once(':').unwrap_or_default();
         let is = |name: &str| scheme.eq_ignore_ascii_case(name);
         match scheme {

@@ -1,14 +1,23 @@
 //! The ARNs of the AWS resources that can be targets.
 
+/// A kind of AWS resource that can be a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Service {
+pub enum Service {
+    /// A function.
     Lambda,
+    /// A queue.
     Sqs,
+    /// A topic.
     Sns,
+    /// A state machine.
     StepFunctions,
+    /// A data stream.
     Kinesis,
+    /// A delivery stream.
     Firehose,
+    /// A log group.
     Logs,
+    /// An EventBridge bus.
     Bus,
 }
 
@@ -36,15 +45,19 @@ impl Service {
     }
 }
 
+/// A checked ARN, in its parts.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "aws"), expect(dead_code, reason = "only AWS's clients read these"))]
-pub(super) struct Arn<'a> {
-    pub(super) text: &'a str,
-    pub(super) partition: &'a str,
-    pub(super) service: Service,
-    pub(super) region: &'a str,
-    pub(super) account: &'a str,
-    pub(super) name: &'a str,
+pub struct Arn<'a> {
+    /// All of it.
+    pub text: &'a str,
+    partition: &'a str,
+    /// What kind of resource it names.
+    pub service: Service,
+    /// The resource's region.
+    pub region: &'a str,
+    account: &'a str,
+    /// The resource's name.
+    pub name: &'a str,
 }
 
 impl<'a> Arn<'a> {
@@ -85,7 +98,15 @@ impl<'a> Arn<'a> {
         Ok(Self { text, partition, service, region, account, name })
     }
 
-    pub(super) fn is_fifo(&self) -> bool {
+    /// The URL of an SQS queue. Asking for it would need a second permission. It only names the
+    /// queue: a call goes to the client's endpoint.
+    pub fn queue_url(&self) -> String {
+        let domain = if self.partition == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
+        format!("https://sqs.{}.{domain}/{}/{}", self.region, self.account, self.name)
+    }
+
+    /// Whether it is a FIFO queue or topic.
+    pub fn is_fifo(&self) -> bool {
         matches!(self.service, Service::Sqs | Service::Sns) && self.name.ends_with(".fifo")
     }
 }

@@ -14,7 +14,8 @@ pub struct SettingsError {
 }
 
 impl SettingsError {
-    pub(super) fn new(key: impl fmt::Display, cause: impl fmt::Display) -> Self {
+    /// Refuses the setting `key`.
+    pub fn new(key: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self { key: key.to_string(), cause: cause.to_string() }
     }
 
@@ -29,6 +30,11 @@ impl SettingsError {
     /// The setting at fault, such as `http.method`.
     pub fn key(&self) -> &str {
         &self.key
+    }
+
+    /// What is wrong with it.
+    pub fn cause(&self) -> &str {
+        &self.cause
     }
 }
 

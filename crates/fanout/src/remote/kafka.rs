@@ -84,8 +84,8 @@ pub(super) fn connect(
     Ok(Arc::new(Kafka { config, topic: topic.into(), producer, last_error }))
 }
 
-/// The error's own text would quote the property's value, which may be a secret.
-fn describe(error: KafkaError) -> String {
+/// A Kafka client's error in words. Its own text would quote a property's value, which may be a secret.
+pub fn describe(error: KafkaError) -> String {
     match error {
         KafkaError::ClientConfig(_, why, _, value) => why.replace(&format!(" \"{value}\""), ""),
         KafkaError::ClientCreation(why) => why,

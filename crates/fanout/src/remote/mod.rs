@@ -21,11 +21,14 @@ use std::sync::Arc;
 use shiwake_config::Options;
 
 use crate::Target;
-use address::Address;
-pub use arn::aws_services;
-use arn::{Arn, Service};
+pub use address::Address;
+pub use arn::{Arn, Service, aws_services};
+#[cfg(feature = "aws")]
+pub use aws::failure::of_call as judge_aws_error;
 pub use endpoints::AwsEndpoints;
 pub use error::SettingsError;
+#[cfg(feature = "kafka")]
+pub use kafka::describe as describe_kafka_error;
 pub use recipe::compile;
 
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.
@@ -81,7 +84,7 @@ impl Remotes {
     /// A bad address or setting, or a kind of target that this build leaves out.
     pub fn connect(&self, to: &str, options: &Options) -> Result<Arc<dyn Target>, SettingsError> {
         match Address::parse(to)? {
-            Address::Http(url) => http::connect(url, options.http.as_ref(), &self.http),
+            Address::Http(url) => http::connect(url, options, &self.http),
             #[cfg(feature = "aws")]
             Address::Aws(arn) => aws::connect(arn, options, &self.aws),
             #[cfg(not(feature = "aws"))]
@@ -111,6 +114,7 @@ pub fn destination_key<'a>(to: &'a str, options: &'a Options) -> impl Hash + Eq 
         http.and_then(|http| http.connection.as_ref()),
         options.kafka.as_ref().map(|kafka| &kafka.properties).filter(|set| !set.is_empty()),
         options.logs.as_ref().and_then(|logs| logs.stream.as_deref()),
+        options.wants_reply,
     )
 }
 

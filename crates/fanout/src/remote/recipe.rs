@@ -8,8 +8,8 @@ use shiwake_config::{HttpSettings, Input, Options};
 use shiwake_scanner::Value;
 
 use super::{Address, Service, SettingsError, http};
-use crate::transform::{Context, Parameter, RenderError, Transform};
-use crate::{ErrorCode, Event, Failure, Parameters, Prepare, Prepared, SlotName};
+use crate::transform::{Context, Parameter, Transform};
+use crate::{Event, Failure, Parameters, Prepare, Prepared, SlotName};
 
 /// EventBridge's limit for a group id in a target's settings.
 const MAX_GROUP_SETTING: usize = 100;
@@ -147,10 +147,7 @@ impl Prepare for Recipe {
         rule_arn: &str,
     ) -> Result<Prepared, Failure> {
         let context = Context { rule_arn, rule_name: slot.rule, ingestion_time: event.arrival };
-        let payload = self.transform.apply(root, &context).map_err(|error| match error {
-            RenderError::ContainerInString(_) => Failure::permanent(ErrorCode::InvalidJson, error),
-            RenderError::TooLarge(_) => Failure::permanent(ErrorCode::InvalidParameter, error),
-        })?;
+        let payload = self.transform.apply(root, &context)?;
         let resolve = |parameter: &Parameter| parameter.resolve(root).map(String::from);
         let present = |named: &Named| {
             named.iter().filter_map(|(name, value)| Some((name.clone(), resolve(value)?))).collect()
@@ -160,6 +157,7 @@ impl Prepare for Recipe {
             path: self.path.iter().map(|value| resolve(value).unwrap_or_default()).collect(),
             headers: present(&self.headers),
             query: present(&self.query),
+            deduplication_id: None,
         };
         Ok(Prepared { payload, parameters })
     }

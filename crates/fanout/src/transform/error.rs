@@ -2,6 +2,7 @@
 
 use super::variable::{MAX_NAME, MAX_VARIABLES};
 use super::{MAX_TEXT, PathError};
+use crate::{ErrorCode, Failure};
 
 /// Why a target's input settings are refused.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +38,9 @@ pub enum TransformError {
     /// A placeholder is, or is in, an object's key.
     #[error("the template uses <{0}> in a key, and placeholders can only be values")]
     PlaceholderInKey(String),
+    /// A pipe's template uses a name that does not exist.
+    #[error("<{0}> is not one of the variables that start with \"aws.pipes.\"")]
+    UnknownVariable(String),
     /// The template would not give JSON.
     #[error("the template is neither JSON nor text in double quotes: {0}")]
     TemplateNotJson(serde_json::Error),
@@ -52,4 +56,14 @@ pub enum RenderError {
     /// The payload grew past this many bytes.
     #[error("the template gives more than {0} bytes")]
     TooLarge(usize),
+}
+
+impl From<RenderError> for Failure {
+    fn from(error: RenderError) -> Self {
+        let code = match error {
+            RenderError::ContainerInString(_) => ErrorCode::InvalidJson,
+            RenderError::TooLarge(_) => ErrorCode::InvalidParameter,
+        };
+        Self::permanent(code, error)
+    }
 }

@@ -34,9 +34,22 @@ pub(super) fn unquoted(json: &[u8], out: &mut Vec<u8>) {
     }
 }
 
+/// Appends the content of a JSON string. Half a surrogate pair has no other form, and stays escaped.
+pub(super) fn unescaped(string: &[u8], out: &mut Vec<u8>) {
+    match serde_json::from_slice::<String>(string) {
+        Ok(content) => out.extend_from_slice(content.as_bytes()),
+        Err(_) => unquoted(string, out),
+    }
+}
+
 /// The JSON string for `text`.
-pub(crate) fn string(text: &str) -> Vec<u8> {
+pub fn string(text: &str) -> Vec<u8> {
     serde_json::to_vec(text).expect("any text has a JSON form")
+}
+
+/// The JSON string for a time, to the millisecond.
+pub(super) fn time(time: jiff::Timestamp) -> Vec<u8> {
+    format!("\"{time:.3}\"").into()
 }
 
 /// A JSON object in the making.

@@ -19,6 +19,7 @@
 //! ```
 
 mod error;
+mod inline;
 pub(crate) mod json;
 mod parameter;
 mod path;
@@ -31,11 +32,13 @@ use bytes::Bytes;
 use shiwake_scanner::Value;
 
 pub use error::{RenderError, TransformError};
-pub use json::compact;
+pub use inline::{InlineTemplate, PipeContext, Rendered};
+pub use json::{compact, string as json_string};
 pub use parameter::Parameter;
 pub use path::{JsonPath, PathError, PathErrorKind};
 use template::Template;
 pub use variable::Context;
+use variable::Variable;
 
 /// The most characters in an `Input` or an `InputTemplate`.
 const MAX_TEXT: usize = 8192;
@@ -48,7 +51,7 @@ pub struct Transform(Option<Arc<Form>>);
 enum Form {
     Constant(Bytes),
     Path(JsonPath),
-    Template(Template),
+    Template(Template<Variable>),
 }
 
 impl Transform {
@@ -82,7 +85,9 @@ impl Transform {
     /// `InputTransformer`: a template, and the name and path of each of its `<placeholders>`.
     pub fn template(template: &str, paths: &[(&str, &str)]) -> Result<Self, TransformError> {
         check_length("template", template)?;
-        Ok(Self::of(Form::Template(Template::compile(template, &variable::declare(paths)?)?)))
+        let declared = variable::declare(paths)?;
+        let lookup = |name: &str| variable::is_name(name).then(|| Variable::named(name, &declared));
+        Ok(Self::of(Form::Template(Template::compile(template, &lookup)?)))
     }
 
     /// Whether the payload is the event itself.
@@ -106,7 +111,10 @@ impl Transform {
             },
             Some(Form::Template(template)) => {
                 let start = out.len();
-                template.render(root, context, out).inspect_err(|_| out.truncate(start))?;
+                let json_of = |variable: &Variable| variable.json(root, context);
+                template
+                    .render(root.raw().len(), json_of, out)
+                    .inspect_err(|_| out.truncate(start))?;
             }
         }
         Ok(())

@@ -3,9 +3,8 @@
 //! Compiling proves that the text is JSON whatever fills the holes: one outside a string stands
 //! where any value may, and one inside gets only characters that are valid there.
 
-use shiwake_scanner::Value;
+use std::borrow::Cow;
 
-use super::variable::{self, Context, Declared, Variable};
 use super::{RenderError, TransformError, json};
 
 /// How much larger than its event a payload may be. No AWS target takes more, and without a bound a
@@ -13,19 +12,19 @@ use super::{RenderError, TransformError, json};
 const MAX_GROWTH: usize = 10 << 20;
 
 #[derive(Debug)]
-pub(super) struct Template {
-    holes: Box<[Hole]>,
+pub(super) struct Template<V> {
+    holes: Box<[Hole<V>]>,
     /// The text after the last hole.
     tail: Box<str>,
     literal_len: usize,
 }
 
 #[derive(Debug)]
-struct Hole {
+struct Hole<V> {
     /// The text since the hole before.
     lead: Box<str>,
     name: Box<str>,
-    variable: Variable,
+    variable: V,
     place: Place,
 }
 
@@ -37,10 +36,15 @@ enum Place {
     String,
     /// In a template that is nothing but strings.
     Text,
+    /// In a template that is not JSON at all.
+    Free,
 }
 
-impl Template {
-    pub(super) fn compile(text: &str, declared: &Declared<'_>) -> Result<Self, TransformError> {
+/// The variable that `<name>` stands for, or `None` if that is only text.
+pub(super) type Lookup<'a, V> = &'a dyn Fn(&str) -> Option<Result<V, TransformError>>;
+
+impl<V> Template<V> {
+    pub(super) fn compile(text: &str, lookup: Lookup<'_, V>) -> Result<Self, TransformError> {
         let is_text = text.trim_ascii_start().starts_with('"');
         let quoted = if is_text { Place::Text } else { Place::String };
         let mut holes = Vec::new();
@@ -56,10 +60,10 @@ impl Template {
                 b'"' if close == Some(at) => close = None,
                 b'"' => close = Some(json::closing_quote(text.as_bytes(), at + 1)),
                 b'\\' if close.is_some() => at += 1,
-                b'<' if let Some(name) = placeholder(&text[at..]) => {
+                b'<' if let Some((name, variable)) = placeholder(&text[at..], lookup) => {
                     let end = at + name.len() + 2;
                     let after = text.get(close.map_or(end, |close| close + 1)..).unwrap_or("");
-                    let variable = Variable::named(name, declared)?;
+                    let variable = variable?;
                     if !is_text && after.trim_ascii_start().starts_with(':') {
                         return Err(TransformError::PlaceholderInKey(name.into()));
                     }
@@ -77,10 +81,30 @@ impl Template {
         }
         let checked = if is_text { check_strings(&sample) } else { json::check(&sample) };
         checked.map_err(TransformError::TemplateNotJson)?;
+        Ok(Self::new(holes, &text[literal_start..]))
+    }
 
-        let tail: Box<str> = text[literal_start..].into();
+    /// A template in which quotes mean nothing, and strings go in unescaped.
+    pub(super) fn free_text(text: &str, lookup: Lookup<'_, V>) -> Result<Self, TransformError> {
+        let (mut holes, mut literal_start) = (Vec::new(), 0);
+        for (at, _) in text.match_indices('<') {
+            if let Some((name, variable)) = placeholder(&text[at..], lookup) {
+                let lead = text[literal_start..at].into();
+                holes.push(Hole {
+                    lead,
+                    name: name.into(),
+                    variable: variable?,
+                    place: Place::Free,
+                });
+                literal_start = at + name.len() + 2;
+            }
+        }
+        Ok(Self::new(holes, &text[literal_start..]))
+    }
+
+    fn new(holes: Vec<Hole<V>>, tail: &str) -> Self {
         let literal_len = holes.iter().map(|hole| hole.lead.len()).sum::<usize>() + tail.len();
-        Ok(Self { holes: holes.into(), tail, literal_len })
+        Self { holes: holes.into(), tail: tail.into(), literal_len }
     }
 
     /// Room for a payload whose values are about as long as an id.
@@ -88,18 +112,20 @@ impl Template {
         self.literal_len + 40 * self.holes.len()
     }
 
-    pub(super) fn render(
+    /// `json_of` gives a variable's value. `input_len` is the size of what it reads from.
+    pub(super) fn render<'a>(
         &self,
-        root: Value<'_>,
-        context: &Context<'_>,
+        input_len: usize,
+        json_of: impl Fn(&V) -> Cow<'a, [u8]>,
         out: &mut Vec<u8>,
     ) -> Result<(), RenderError> {
-        let (start, limit) = (out.len(), root.raw().len() + MAX_GROWTH);
+        let (start, limit) = (out.len(), input_len + MAX_GROWTH);
         for hole in &self.holes {
             out.extend_from_slice(hole.lead.as_bytes());
-            let value = hole.variable.json(root, context);
+            let value = json_of(&hole.variable);
             match (hole.place, &*value) {
-                (Place::Value, _) => json::compact(&value, out),
+                (Place::Free, [b'"', ..]) => json::unescaped(&value, out),
+                (Place::Value | Place::Free, _) => json::compact(&value, out),
                 (Place::String, [b'{' | b'[', inside @ ..]) if inside.contains(&b'"') => {
                     return Err(RenderError::ContainerInString(hole.name.clone()));
                 }
@@ -114,11 +140,14 @@ impl Template {
     }
 }
 
-/// The name of the placeholder that `text` starts with.
-fn placeholder(text: &str) -> Option<&str> {
+/// The name and variable of the placeholder that `text` starts with.
+fn placeholder<'a, V>(
+    text: &'a str,
+    lookup: Lookup<'_, V>,
+) -> Option<(&'a str, Result<V, TransformError>)> {
     let rest = text.strip_prefix('<')?;
     let (name, end) = rest.split_at(rest.find(['<', '>'])?);
-    (end.starts_with('>') && variable::is_name(name)).then_some(name)
+    end.starts_with('>').then(|| Some((name, lookup(name)?))).flatten()
 }
 
 /// Checks that `text` is JSON strings, one after another.

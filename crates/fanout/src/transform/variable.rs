@@ -103,7 +103,7 @@ impl Variable {
             Self::Path(path) => path.select(root).unwrap_or(Cow::Borrowed(b"\"\"")),
             Self::RuleArn => json::string(context.rule_arn).into(),
             Self::RuleName => json::string(context.rule_name).into(),
-            Self::IngestionTime => format!("\"{:.3}\"", context.ingestion_time).into_bytes().into(),
+            Self::IngestionTime => json::time(context.ingestion_time).into(),
             Self::Summary => summary(root).into(),
             Self::Event => root.raw().into(),
         }

@@ -49,7 +49,7 @@ struct Delivery {
 
 impl Delivery {
     fn new(number: u64, arn: &Arc<str>, message: &Message<'_>) -> Self {
-        let Parameters { key, headers, path, query } = message.parameters().clone();
+        let Parameters { key, headers, path, query, .. } = message.parameters().clone();
         Self {
             number,
             arn: Arc::clone(arn),

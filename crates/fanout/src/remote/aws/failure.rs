@@ -14,7 +14,7 @@ use crate::{ErrorCode, Failure};
 const MAX_MESSAGE: usize = 600;
 
 /// Judges a call that failed as a whole.
-pub(super) fn of_call<E>(error: SdkError<E, HttpResponse>) -> Failure
+pub fn of_call<E>(error: SdkError<E, HttpResponse>) -> Failure
 where
     E: ProvideErrorMetadata + Error + 'static,
 {
@@ -56,6 +56,11 @@ pub(super) fn by_position(
 /// An entry that the reply leaves out.
 pub(super) fn unanswered() -> Failure {
     Failure::transient(ErrorCode::ErrorFromTarget, "the reply says nothing of this entry")
+}
+
+/// A function or state machine that ran and failed. `why` is its own account of that.
+pub(super) fn of_run(name: &str, why: &str) -> Failure {
+    Failure::transient(ErrorCode::ErrorFromTarget, one_line(&format!("{name}: {why}")))
 }
 
 /// A message that the service would refuse.

@@ -32,6 +32,20 @@ pub(super) fn group_id(message: &Message<'_>, is_fifo: bool) -> Result<Option<St
     }
 }
 
+pub(super) fn deduplication_id(
+    message: &Message<'_>,
+    is_fifo: bool,
+) -> Result<Option<String>, Failure> {
+    match &message.parameters().deduplication_id {
+        _ if !is_fifo => Ok(None),
+        None => Ok(Some(message.delivery_id().to_string())),
+        Some(id) if is_group_id(id, MAX_GROUP) => Ok(Some(id.clone())),
+        Some(_) => Err(failure::invalid(format_args!(
+            "a deduplication id is 1 to {MAX_GROUP} ASCII letters, digits or punctuation"
+        ))),
+    }
+}
+
 /// Puts a reply's two lists in the order of the call, whose entries have their positions as ids.
 pub(super) fn verdicts<'a>(
     count: usize,

@@ -4,7 +4,7 @@
 //! here: an entry that would make the service refuse the whole call fails alone, before the call.
 
 mod bus;
-mod failure;
+pub(super) mod failure;
 mod firehose;
 mod kinesis;
 mod lambda;
@@ -14,6 +14,7 @@ mod sdk;
 mod sns;
 mod sqs;
 mod step_functions;
+mod synchronous;
 
 use std::sync::Arc;
 
@@ -80,6 +81,8 @@ pub(super) fn connect(
         })
     }
     Ok(match arn.service {
+        Service::Lambda if options.wants_reply => synchronous::function(arn, sdk),
+        Service::StepFunctions if options.wants_reply => synchronous::state_machine(arn, sdk),
         Service::Lambda => target(lambda::Function::new(arn), arn, sdk),
         Service::Sqs => target(sqs::Queue::new(arn), arn, sdk),
         Service::Sns => target(sns::Topic::new(arn), arn, sdk),

@@ -38,7 +38,7 @@ impl Api for Topic {
             .id(position.to_string())
             .message(messaging::body(message)?)
             .set_message_group_id(messaging::group_id(message, self.is_fifo)?)
-            .set_message_deduplication_id(self.is_fifo.then(|| message.delivery_id().to_string()))
+            .set_message_deduplication_id(messaging::deduplication_id(message, self.is_fifo)?)
             .build()
             .map_err(failure::invalid)
     }

@@ -16,11 +16,7 @@ pub(super) struct Queue {
 
 impl Queue {
     pub(super) fn new(arn: Arn<'_>) -> Self {
-        // Asking for the URL would need a second permission. It only names the queue: the call
-        // goes to the client's endpoint.
-        let domain = if arn.partition == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
-        let url = format!("https://sqs.{}.{domain}/{}/{}", arn.region, arn.account, arn.name);
-        Self { url, is_fifo: arn.is_fifo() }
+        Self { url: arn.queue_url(), is_fifo: arn.is_fifo() }
     }
 }
 
@@ -46,7 +42,7 @@ impl Api for Queue {
             .id(position.to_string())
             .message_body(messaging::body(message)?)
             .set_message_group_id(messaging::group_id(message, self.is_fifo)?)
-            .set_message_deduplication_id(self.is_fifo.then(|| message.delivery_id().to_string()));
+            .set_message_deduplication_id(messaging::deduplication_id(message, self.is_fifo)?);
         // SQS refuses an empty attribute.
         for (name, value) in message.parameters().headers.iter().filter(|pair| !pair.1.is_empty()) {
             let value =

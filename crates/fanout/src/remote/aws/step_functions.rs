@@ -7,7 +7,7 @@ use aws_sdk_sfn::operation::start_execution::StartExecutionError::ExecutionAlrea
 use super::{Api, Arn, Verdicts, failure};
 use crate::{BatchLimits, EventId, Failure, Message};
 
-const MAX_INPUT: usize = 256 << 10;
+pub(super) const MAX_INPUT: usize = 256 << 10;
 
 pub(super) struct StateMachine {
     arn: String,

@@ -13,15 +13,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use hyper::StatusCode;
 use hyper::header::AUTHORIZATION;
-use shiwake_config::HttpSettings;
+use shiwake_config::{HttpSettings, Options};
 
 use super::SettingsError;
 use crate::{BatchLimits, Failure, Message, Outcomes, Target};
 pub(super) use network::Network;
 use oauth::Tokens;
-use pool::Pool;
+use pool::{Body, Pool};
 use request::Blueprint;
 pub(super) use request::{check_parameters, parse_url};
 
@@ -35,16 +36,17 @@ struct Http {
     blueprint: Blueprint,
     tokens: Option<Tokens>,
     timeout: Duration,
+    wants_reply: bool,
     limits: BatchLimits,
 }
 
 pub(super) fn connect(
     url: &str,
-    settings: Option<&HttpSettings>,
+    options: &Options,
     network: &Arc<Network>,
 ) -> Result<Arc<dyn Target>, SettingsError> {
     let defaults = HttpSettings::default();
-    let settings = settings.unwrap_or(&defaults);
+    let settings = options.http.as_ref().unwrap_or(&defaults);
     let url = parse_url("to", url)?;
     let oauth = settings.connection.as_ref().and_then(|connection| connection.oauth.as_ref());
     let seconds = settings.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, u16::from);
@@ -53,6 +55,7 @@ pub(super) fn connect(
         blueprint: Blueprint::new(url, settings)?,
         tokens: oauth.map(|oauth| Tokens::new(oauth, network)).transpose()?,
         timeout: Duration::from_secs(seconds.into()),
+        wants_reply: options.wants_reply,
         limits: BatchLimits {
             messages: 1,
             concurrency: settings.concurrency.map_or(DEFAULT_CONCURRENCY, u16::from).into(),
@@ -63,7 +66,7 @@ pub(super) fn connect(
 }
 
 impl Http {
-    async fn post(&self, message: &Message<'_>) -> Result<(), Failure> {
+    async fn post(&self, message: &Message<'_>) -> Result<Bytes, Failure> {
         let mut request = self.blueprint.fill(message)?;
         let mut bearer = None;
         if let Some(tokens) = &self.tokens {
@@ -71,14 +74,15 @@ impl Http {
             request.headers_mut().insert(AUTHORIZATION, token.clone());
             bearer = Some((tokens, token));
         }
-        let response = self.pool.exchange(request, self.timeout).await?;
+        let body = if self.wants_reply { Body::Needed } else { Body::Optional };
+        let response = self.pool.exchange(request, self.timeout, body).await?;
         if let Some((tokens, token)) = bearer
             && let StatusCode::UNAUTHORIZED | StatusCode::PROXY_AUTHENTICATION_REQUIRED =
                 response.status()
         {
             tokens.discard(&token).await;
         }
-        reply::judge(&response)
+        reply::judge(&response).map(|()| response.into_body())
     }
 }
 
@@ -89,6 +93,9 @@ impl Target for Http {
     }
 
     async fn send(&self, batch: &[Message<'_>]) -> Outcomes {
-        self.post(&batch[0]).await.into()
+        match self.post(&batch[0]).await {
+            Ok(reply) if self.wants_reply => Outcomes::Each(vec![Ok(Some(reply))]),
+            other => other.map(drop).into(),
+        }
     }
 }

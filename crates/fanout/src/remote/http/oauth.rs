@@ -10,7 +10,7 @@ use shiwake_scanner::Scanner;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::pool::Request;
+use super::pool::{Body, Request};
 use super::request::{
     bare_request, encode, encode_pairs, exposed, extend_query, parse_method, parse_url,
 };
@@ -91,7 +91,7 @@ impl Tokens {
     }
 
     async fn fetch(&self, timeout: Duration) -> Result<(HeaderValue, Option<Duration>), Failure> {
-        let response = self.pool.exchange(self.request.clone(), timeout).await?;
+        let response = self.pool.exchange(self.request.clone(), timeout, Body::Optional).await?;
         reply::judge(&response)?;
         parse_token(response.body()).ok_or_else(|| {
             Failure::transient(ErrorCode::ErrorFromTarget, "the reply has no usable access_token")

@@ -17,15 +17,31 @@ use tokio::time::{Instant, sleep};
 
 use super::network::{Link, Network, is_secure};
 use super::reply;
-use crate::Failure;
 use crate::remote::error::timed_out;
+use crate::{ErrorCode, Failure};
 
 /// How long an unused connection is kept. Common servers close theirs after five seconds, and a
 /// request that crosses the close would fail.
 const MAX_IDLE: Duration = Duration::from_secs(3);
 const REAP_INTERVAL: Duration = Duration::from_secs(1);
-/// A longer body is not read.
-const MAX_BODY: usize = 64 << 10;
+
+/// What a response's body is worth to the caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Body {
+    /// One that is long, late or broken reads as empty: the status stands.
+    Optional,
+    /// Without all of it, a success is a failure.
+    Needed,
+}
+
+impl Body {
+    fn limit(self) -> usize {
+        match self {
+            Self::Optional => 64 << 10,
+            Self::Needed => 6 << 20,
+        }
+    }
+}
 
 /// Its URI is a path and a query.
 pub(super) type Request = hyper::Request<Full<Bytes>>;
@@ -49,27 +65,33 @@ impl Pool {
         Self { network, origin, proxy, idle: Mutex::default() }
     }
 
-    /// Sends `request`. A body that is long, late or broken reads as empty: the status stands.
     pub(super) async fn exchange(
         self: &Arc<Self>,
         request: Request,
         timeout: Duration,
+        wanted: Body,
     ) -> Result<Response<Bytes>, Failure> {
-        let mut head = None;
+        let (mut head, mut is_whole) = (None, false);
         let whole = tokio::time::timeout(timeout, async {
             let (response, mut link) = self.send(request).await?;
             let (parts, body) = response.into_parts();
             let response = head.insert(Response::from_parts(parts, Bytes::new()));
-            if let Ok(body) = Limited::new(body, MAX_BODY).collect().await {
+            if let Ok(body) = Limited::new(body, wanted.limit()).collect().await {
+                is_whole = true;
                 *response.body_mut() = body.to_bytes();
                 if link.sender.ready().await.is_ok() {
                     self.keep(link);
                 }
             }
-            Ok(())
+            Ok::<_, Failure>(())
         });
         whole.await.unwrap_or(Ok(()))?;
-        head.ok_or_else(timed_out)
+        let response = head.ok_or_else(timed_out)?;
+        if wanted == Body::Needed && !is_whole && response.status().is_success() {
+            let cause = "the reply was cut short, late, or longer than 6 MiB";
+            return Err(Failure::transient(ErrorCode::ErrorFromTarget, cause));
+        }
+        Ok(response)
     }
 
     async fn send(&self, mut request: Request) -> Result<(Response<Incoming>, Link), Failure> {
