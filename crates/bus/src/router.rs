@@ -105,6 +105,29 @@ impl Router {
         &self.0.identity.region
     }
 
+    /// The dialect of patterns, and the limits on events.
+    pub fn engine(&self) -> &shiwake_runtime::Builder {
+        &self.0.rules
+    }
+
+    /// How the operator's HTTP, AWS and Kafka targets are made.
+    pub fn remotes(&self) -> &shiwake_fanout::remote::Remotes {
+        &self.0.slots.remotes
+    }
+
+    /// Makes all that has been delivered, dead-lettered or stored survive a power cut. A source
+    /// calls this before it forgets its own copy.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be synced.
+    pub async fn sync(&self) -> io::Result<()> {
+        // A sync that is under way has already marked its files as clean.
+        let _only_one = self.0.checkpoint.lock().await;
+        self.0.fanout.sync().await?;
+        self.0.checkpoint().await
+    }
+
     /// The bytes that count against [`max_data`](crate::Builder::max_data).
     pub fn stored_bytes(&self) -> u64 {
         self.0.store.bytes()

@@ -20,6 +20,8 @@ pub struct Config {
     /// Those that matter only where schedules run.
     schedule_problems: Vec<Problem>,
     pipes: BTreeMap<Box<str>, Pipe>,
+    /// Those that matter only where pipes run.
+    pipe_problems: Vec<Problem>,
     /// Each with the number of rules before it, which is its place in the report.
     problems: Vec<(usize, Problem)>,
     /// Those that matching alone can live with.
@@ -74,6 +76,12 @@ impl Config {
     /// The pipes, by name.
     pub fn pipes(&self) -> impl ExactSizeIterator<Item = &Pipe> {
         self.pipes.values()
+    }
+
+    /// As [`take_schedules`](Self::take_schedules), for pipes.
+    pub fn take_pipes(&mut self) -> Vec<Pipe> {
+        std::mem::take(&mut self.pipe_problems).into_iter().for_each(|problem| self.note(problem));
+        std::mem::take(&mut self.pipes).into_values().collect()
     }
 
     /// Adds a bus. One that a rule names needs no adding.
@@ -204,12 +212,26 @@ impl Config {
     /// Adds what could be read of a schedule, and puts its name in the problems from `first` on.
     pub(crate) fn add_read_schedule(&mut self, name: &str, read: Option<Schedule>, first: usize) {
         self.schedules.extend(read);
+        let deferred = self.blame(first, |cause| Cause::InSchedule(name.into(), cause));
+        self.schedule_problems.extend(deferred);
+    }
+
+    /// The same for a pipe.
+    pub(crate) fn add_read_pipe(&mut self, name: &str, read: Option<Pipe>, first: usize) {
+        let deferred = self.blame(first, |cause| Cause::InPipe(name.into(), cause));
+        self.pipe_problems.extend(deferred);
+        read.into_iter().for_each(|pipe| self.push_pipe(pipe));
+    }
+
+    /// Wraps the causes of the problems from `first` on, and takes out those of unset variables.
+    fn blame(&mut self, first: usize, wrap: impl Fn(Box<Cause>) -> Cause) -> Vec<Problem> {
+        let mut deferred = Vec::new();
         for (_, problem) in self.problems.split_off(first) {
             let can_wait = matches!(problem.cause, Cause::UnsetVariable(_));
-            let cause = Cause::InSchedule(name.into(), problem.cause.into());
-            let problem = Problem { cause, ..problem };
-            if can_wait { self.schedule_problems.push(problem) } else { self.note(problem) }
+            let problem = Problem { cause: wrap(problem.cause.into()), ..problem };
+            if can_wait { deferred.push(problem) } else { self.note(problem) }
         }
+        deferred
     }
 
     pub(crate) fn parameters(&mut self) -> &mut Parameters {

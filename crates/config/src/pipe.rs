@@ -26,6 +26,8 @@ pub struct Pipe {
     pub target: Stage,
     /// A disabled pipe is checked, and starts out stopped.
     pub enabled: bool,
+    /// What Kinesis records give as their `invokeIdentityArn`. It is never assumed.
+    pub role_arn: String,
     /// Where the pipe was written.
     pub origin: Origin,
 }
@@ -41,13 +43,14 @@ impl Pipe {
             enrichment: None,
             target: Stage::new(to),
             enabled: true,
+            role_arn: String::new(),
             origin: Origin::Program,
         }
     }
 
     /// A fault of this pipe.
     pub fn problem(&self, cause: Cause) -> Problem {
-        let cause = Cause::Pipe { name: self.name.clone(), cause: cause.into() };
+        let cause = Cause::InPipe(self.name.clone(), cause.into());
         Problem { origin: self.origin.clone(), rule: None, target: None, cause }
     }
 }
@@ -99,6 +102,8 @@ pub struct ConsumerSettings {
 pub struct Stage {
     /// An address, as a rule's [`Target`](crate::Target) has. A URL may hold secrets.
     pub to: Box<str>,
+    /// The ARN that stands for `to`, if it has one, as an API destination does.
+    pub arn: Option<String>,
     /// What it receives in place of each record, with paths inline: `{"id":<$.body.id>}`.
     pub template: Option<String>,
     /// Starts a function or state machine, and does not wait for its result.

@@ -121,14 +121,9 @@ pub enum Cause {
     /// A fault of the schedule of this name.
     #[error("schedule {0:?}: {1}")]
     InSchedule(Box<str>, Box<Cause>),
-    /// A fault in a pipe.
-    #[error("pipe {name:?}: {cause}")]
-    Pipe {
-        /// The pipe's name.
-        name: Box<str>,
-        /// What is wrong with it.
-        cause: Box<Cause>,
-    },
+    /// A fault of the pipe of this name.
+    #[error("pipe {0:?}: {1}")]
+    InPipe(Box<str>, Box<Cause>),
     /// An earlier pipe has the same name.
     #[error("there is already a pipe of this name, at {0}")]
     DuplicatePipe(Origin),

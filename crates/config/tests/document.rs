@@ -241,10 +241,15 @@ fn a_fault_in_a_pipe_names_it() {
   - {name: b, from: 'file:c', target: {to: '${SHIWAKE_TEST_UNSET}'}}
 ";
     let expected = [
-        r#"r.yaml:2: pipe "a": "target" must be an object with the key "to""#,
+        r#"r.yaml:2: pipe "a": "target" must be an object"#,
         r#"r.yaml:3: pipe "b": unknown key "batchsize"; did you mean "batch_size"?"#,
         r#"r.yaml:4: pipe "b": there is already a pipe of this name, at r.yaml:3"#,
         r#"r.yaml:4: pipe "b": the environment variable SHIWAKE_TEST_UNSET is not set, or is not Unicode"#,
     ];
-    assert_eq!(Vec::from_iter(report("r.yaml", text).lines()), expected);
+    assert_eq!(Vec::from_iter(report("r.yaml", text).lines()), expected[..3]);
+
+    let mut config = config("r.yaml", text);
+    config.take_pipes();
+    let problems = config.compile_with(&RuleSet::builder(), |_, _| ()).map(drop).unwrap_err();
+    assert_eq!(Vec::from_iter(problems.to_string().lines()), expected);
 }

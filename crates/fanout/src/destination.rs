@@ -123,6 +123,11 @@ impl Destination {
         }
     }
 
+    /// Those of its target, under its rate limit.
+    pub fn limits(&self) -> BatchLimits {
+        self.limits
+    }
+
     /// What logs and dead letters call it. It holds no secret.
     pub fn label(&self) -> &str {
         &self.label

@@ -97,16 +97,7 @@ impl Reader<'_> {
         key: &'static str,
         value: &'a RawValue,
     ) -> Option<Object<'a>> {
-        self.expect_object(key, "an array of objects", value)
-    }
-
-    pub(super) fn expect_object<'a>(
-        &mut self,
-        key: &'static str,
-        expected: &'static str,
-        value: &'a RawValue,
-    ) -> Option<Object<'a>> {
-        let Members(members) = self.value(key, expected, value)?;
+        let Members(members) = self.value(key, "an array of objects", value)?;
         Some(Object { text: value.get().as_bytes(), members })
     }
 

@@ -35,8 +35,7 @@ impl Reader<'_> {
             let known_problems = self.config.problem_count();
             let pipe = self.pipe(&object, name.as_deref().unwrap_or_default());
             if let Some(name) = name {
-                self.config.blame_pipe(&name, known_problems);
-                pipe.into_iter().for_each(|pipe| self.config.push_pipe(pipe));
+                self.config.add_read_pipe(&name, pipe, known_problems);
             }
         }
     }
@@ -56,6 +55,7 @@ impl Reader<'_> {
             name: name.into(),
             enabled: self.flag(object, "enabled").unwrap_or(true),
             origin: Origin::Line(Arc::clone(self.path), self.line_of(object.text)),
+            role_arn: String::new(),
             from: from?,
             target: target?,
             source,
@@ -70,7 +70,7 @@ impl Reader<'_> {
         value: &RawValue,
         keys: &'static [&'static str],
     ) -> Option<Stage> {
-        let object = &self.expect_object(key, r#"an object with the key "to""#, value)?;
+        let object = &self.member_object(key, value)?;
         self.check_keys(object, keys);
         let to = self.required(object, "to").and_then(|_| self.section(object, "to"));
         let mut text = |key| object.get(key).and_then(|it| self.text(key, it)).map(String::from);
@@ -81,6 +81,7 @@ impl Reader<'_> {
             fire_and_forget: self.flag(object, "fire_and_forget").unwrap_or_default(),
             event: self.section(object, "event"),
             options: self.destination_options(object),
+            arn: None,
             to: to?,
         })
     }

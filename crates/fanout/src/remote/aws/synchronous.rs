@@ -46,7 +46,13 @@ pub(super) fn state_machine(arn: Arn<'_>, sdk: &Arc<Sdk>) -> Arc<dyn Target> {
 
 fn target<R: Runner>(arn: Arn<'_>, sdk: &Arc<Sdk>) -> Arc<dyn Target> {
     let (region, runner) = (Region::new(arn.region.to_owned()), OnceCell::<R>::new());
-    Arc::new(Synchronous { arn: arn.text.into(), service: arn.service.name(), region, sdk: sdk.clone(), runner })
+    Arc::new(Synchronous {
+        arn: arn.text.into(),
+        service: arn.service.name(),
+        region,
+        sdk: sdk.clone(),
+        runner,
+    })
 }
 
 #[async_trait]
