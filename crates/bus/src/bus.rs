@@ -71,13 +71,26 @@ impl Sorter {
         event: Event<'_>,
         shipment: &mut Shipment,
     ) -> Result<(), EventError> {
+        self.sort_among(router, event, shipment, |_| true)
+    }
+
+    /// The same, for only some of the rules.
+    #[inline]
+    pub(crate) fn sort_among(
+        &mut self,
+        router: &Inner,
+        event: Event<'_>,
+        shipment: &mut Shipment,
+        is_wanted: impl Fn(&Route) -> bool,
+    ) -> Result<(), EventError> {
         let found = self.matcher.current().evaluate(event.bytes)?;
+        let routes = || found.values().filter(|route| is_wanted(route));
         self.counts.events += 1;
-        self.counts.matches += found.rules().len() as u64;
+        self.counts.matches += routes().count() as u64;
         if let Some(observer) = router.fanout.observer() {
-            observer.matched(&self.bus.name, event, &mut found.values());
+            observer.matched(&self.bus.name, event, &mut routes());
         }
-        shipment.push(event, found.values());
+        shipment.push(event, routes());
         Ok(())
     }
 

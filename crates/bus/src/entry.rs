@@ -119,7 +119,7 @@ impl EntryError {
 pub struct Envelopes {
     account: Box<str>,
     region: Box<str>,
-    scanner: Scanner,
+    pub(crate) scanner: Scanner,
 }
 
 impl Envelopes {

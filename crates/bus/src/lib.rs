@@ -26,6 +26,7 @@
 
 #![forbid(unsafe_code)]
 
+mod archive;
 mod builder;
 mod bus;
 mod changes;
@@ -39,6 +40,7 @@ mod slots;
 mod store;
 mod upkeep;
 
+pub use archive::{Archive, ArchiveSize};
 pub use builder::Builder;
 pub use bus::BusCounts;
 pub use changes::{Pattern, RuleChange};

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use shiwake_config::BusKind;
-use shiwake_fanout::{Event, EventId, Shipment};
+use shiwake_fanout::{Event, EventId, Route, Shipment};
 use shiwake_runtime::EventError;
 use tokio::task::JoinHandle;
 
+use crate::archive::write_replayed;
 use crate::bus::Sorter;
 use crate::router::Submitted;
 use crate::{Entry, EntryError, Envelopes, EventIds, Result, Router};
@@ -97,6 +98,29 @@ impl Publisher {
         self.accept(events, |publisher, bytes, event| {
             let Self { router, sorter, shipment, .. } = publisher;
             sorter.sort(&router.0, Event { bytes: bytes.as_ref(), ..event }, shipment)
+        })
+        .await
+    }
+
+    /// As [`ingest`](Self::ingest), for events from an [`Archive`](crate::Archive). Each gets a new `id`
+    /// and this `replay-name`, and meets only the rules with these ARNs, if any are given.
+    ///
+    /// # Errors
+    ///
+    /// As for `publish`.
+    pub async fn replay(
+        &mut self,
+        events: &[impl AsRef<[u8]>],
+        name: &str,
+        rule_arns: &[String],
+    ) -> Result<Vec<Result<EventId, EventError>>> {
+        let is_wanted =
+            |route: &Route| rule_arns.is_empty() || rule_arns.iter().any(|arn| **arn == *route.rule_arn);
+        self.accept(events, |publisher, bytes, event| {
+            let Self { router, sorter, envelopes, envelope, shipment, .. } = publisher;
+            envelope.clear();
+            write_replayed(&mut envelopes.scanner, bytes.as_ref(), event.id, name, envelope)?;
+            sorter.sort_among(&router.0, Event { bytes: envelope, ..event }, shipment, is_wanted)
         })
         .await
     }

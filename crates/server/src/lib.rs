@@ -21,10 +21,10 @@
 
 #![forbid(unsafe_code)]
 
-#[allow(dead_code, unused_imports)]
 mod door;
 mod error;
 mod events;
+mod ingest;
 mod metrics;
 mod pipes;
 mod routes;

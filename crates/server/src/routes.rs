@@ -6,7 +6,7 @@ use axum::http::{Method, Uri};
 use axum::routing::{get, post};
 
 use crate::wire::{self, ApiError, Arn, Body, Code, Empty, Json, Name, Query, Result, Tags};
-use crate::{Server, events, metrics, pipes, scheduler, targets};
+use crate::{Server, events, ingest, metrics, pipes, scheduler, targets};
 
 pub(crate) fn all(server: &Server) -> Router {
     Router::new()
@@ -14,6 +14,7 @@ pub(crate) fn all(server: &Server) -> Router {
         .merge(scheduler::routes())
         .merge(pipes::routes())
         .route("/tags/{arn}", get(list_tags).post(tag).delete(untag))
+        .route("/buses/{name}/events", post(ingest::lines))
         .route("/captured", get(targets::list_captured).delete(targets::clear_captured))
         .route("/metrics", get(metrics::show))
         .route("/health", get(async || Json(Empty {})))

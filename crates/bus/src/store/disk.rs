@@ -22,7 +22,7 @@ use crate::EventIds;
 use crate::error::At;
 
 pub(crate) struct Disk {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     journal: Lane,
     state: Mutex<State>,
     bytes: AtomicU64,

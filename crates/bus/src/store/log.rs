@@ -25,7 +25,7 @@ use super::folder::{absent_if_missing, make_folder, private, sync_file, sync_fol
 use crate::error::At;
 
 const SEGMENT_BYTES: u64 = 32 << 20;
-const HEAD_BYTES: usize = 24;
+pub(super) const HEAD_BYTES: usize = 24;
 
 pub(super) type Head = [[u8; 8]; 3];
 
@@ -254,14 +254,14 @@ impl Log {
     }
 }
 
-enum Found {
+pub(super) enum Found {
     Record(Vec<u8>),
     Stump,
     /// With the record's size, if its head is sound.
     Damage(Option<u64>),
 }
 
-fn read_record(path: &std::path::Path, offset: u64, available: u64) -> io::Result<Found> {
+pub(super) fn read_record(path: &std::path::Path, offset: u64, available: u64) -> io::Result<Found> {
     let Some(room) = available.checked_sub(HEAD_BYTES as u64) else { return Ok(Found::Stump) };
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(offset))?;

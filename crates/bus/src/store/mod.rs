@@ -7,6 +7,7 @@
 //!     POSITION.log        a segment: records, appended and never changed
 //!     cursor              the position up to which all is settled
 //! dead-letters.jsonl      with its own lock, so that other processes can read, purge and redrive
+//! archives/ID/            the segments of one archive
 //! resources/              tables of rules, schedules and the like, for a program that stores them
 //! ```
 //!
@@ -19,11 +20,13 @@ mod folder;
 mod letter;
 mod log;
 mod resources;
+mod segments;
 
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use shiwake_fanout::{Backlog, Fanout, Lane, MemoryBacklog, Receipt, Shipment};
 
@@ -31,10 +34,13 @@ pub use dead_letters::DeadLetters;
 use disk::Disk;
 pub use letter::{Filter, Letter};
 pub use resources::{Batch, Durability, Resources};
+pub(crate) use segments::{Block, Segments};
 
 pub(crate) struct Store {
     lanes: Lanes,
     pub(crate) dead_letters: Arc<DeadLetters>,
+    /// The size of all archives.
+    pub(crate) archived: Arc<AtomicU64>,
 }
 
 enum Lanes {
@@ -50,7 +56,7 @@ impl Store {
             Some(folder) => Lanes::Disk(Arc::new(Disk::new(folder))),
             None => Lanes::Memory(Arc::default()),
         };
-        Self { lanes, dead_letters }
+        Self { lanes, dead_letters, archived: Arc::default() }
     }
 
     pub(crate) fn open(&self, is_lazy: bool) -> io::Result<()> {
@@ -92,7 +98,7 @@ impl Store {
             Lanes::Disk(disk) => disk.bytes(),
             Lanes::Memory(memory) => memory.bytes(),
         };
-        lanes + self.dead_letters.bytes()
+        lanes + self.dead_letters.bytes() + self.archived.load(Relaxed)
     }
 
     pub(crate) fn sizes(&self) -> Vec<(Lane, u64)> {
@@ -104,13 +110,15 @@ impl Store {
 
     /// Names what takes the most room.
     pub(crate) fn largest(&self, fanout: &Fanout) -> String {
+        let (letters, archived) = (self.dead_letters.bytes(), self.archived.load(Relaxed));
         match self.sizes().into_iter().max_by_key(|(_, bytes)| *bytes) {
-            Some((lane, bytes)) if bytes > self.dead_letters.bytes() => {
+            Some((lane, bytes)) if bytes > letters.max(archived) => {
                 match fanout.owner(lane).filter(|owner| !owner.label().is_empty()) {
                     Some(destination) => format!("the backlog of {}", destination.label()),
                     None => "the journal".into(),
                 }
             }
+            _ if archived > letters => "the archives".into(),
             _ => "the dead letters".into(),
         }
     }

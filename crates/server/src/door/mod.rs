@@ -22,7 +22,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use crate::{Access, Error, Server};
-pub(crate) use body::{Budget, MAX_BULK_BYTES};
+pub(crate) use body::{Budget, Claim, MAX_BULK_BYTES};
 use gate::Gate;
 
 /// Past the limit, this many more connections are taken, only to be told so.
