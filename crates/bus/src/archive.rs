@@ -78,7 +78,11 @@ impl Archive {
     ///
     /// If a file cannot be deleted.
     pub fn expire(&self, time: Timestamp) -> io::Result<()> {
-        self.0.segments.lock().as_mut().map_or(Ok(()), |all| self.0.expire(all, time.as_millisecond()))
+        self.0
+            .segments
+            .lock()
+            .as_mut()
+            .map_or(Ok(()), |all| self.0.expire(all, time.as_millisecond()))
     }
 
     /// Deletes all events, and those that are still on their way.
@@ -111,7 +115,11 @@ impl Archive {
             while offset < size
                 && let Some(block) = self.with(|all| all.read(segment, offset))?
             {
-                places.extend(minutes.contains(&block.minute).then_some((block.minute, segment, offset)));
+                places.extend(minutes.contains(&block.minute).then_some((
+                    block.minute,
+                    segment,
+                    offset,
+                )));
                 offset += block.size();
             }
         }
@@ -119,7 +127,8 @@ impl Archive {
         let archive = self.clone();
         Ok(places.into_iter().map(move |(_, segment, offset)| {
             let block = archive.with(|all| all.read(segment, offset))?;
-            let events = block.iter().flat_map(Block::events).filter(|(time, _)| times.contains(time));
+            let events =
+                block.iter().flat_map(Block::events).filter(|(time, _)| times.contains(time));
             let stamped = |(time, text)| Some((Timestamp::from_millisecond(time).ok()?, text));
             Ok(events.filter_map(stamped).collect())
         }))
@@ -141,7 +150,8 @@ impl Shared {
 
     fn blocks(&self, batch: &[Message<'_>]) -> Vec<Block> {
         let (mut scanner, now) = (self.scanner.lock(), self.clock.now().as_millisecond());
-        let mut time_of = |text| scanner.scan(text).ok()?.root().get("time")?.as_str()?.parse().ok();
+        let mut time_of =
+            |text| scanner.scan(text).ok()?.root().get("time")?.as_str()?.parse().ok();
         let mut events = Vec::from_iter(batch.iter().map(|Message { event, .. }| {
             (time_of(event.bytes).unwrap_or(event.arrival).as_millisecond(), event.bytes)
         }));
@@ -177,7 +187,8 @@ impl Target for Archive {
 
     async fn sync(&self) -> io::Result<()> {
         let shared = Arc::clone(&self.0);
-        spawn_blocking(move || shared.segments.lock().as_ref().map_or(Ok(()), Segments::sync)).await?
+        spawn_blocking(move || shared.segments.lock().as_ref().map_or(Ok(()), Segments::sync))
+            .await?
     }
 }
 
@@ -192,7 +203,8 @@ pub(crate) fn write_replayed(
 ) -> Result<(), EventError> {
     let document = scanner.scan(event)?;
     let root = document.root();
-    let span = |name| root.get(name).map(|value| value.offset()..value.offset() + value.raw().len());
+    let span =
+        |name| root.get(name).map(|value| value.offset()..value.offset() + value.raw().len());
     let name = format!(r#""replay-name":{}"#, serde_json::Value::from(replay));
     let (at, name) = match span("region") {
         Some(region) => (region.end, format!(",{name}")),

@@ -114,8 +114,9 @@ impl Publisher {
         name: &str,
         rule_arns: &[String],
     ) -> Result<Vec<Result<EventId, EventError>>> {
-        let is_wanted =
-            |route: &Route| rule_arns.is_empty() || rule_arns.iter().any(|arn| **arn == *route.rule_arn);
+        let is_wanted = |route: &Route| {
+            rule_arns.is_empty() || rule_arns.iter().any(|arn| **arn == *route.rule_arn)
+        };
         self.accept(events, |publisher, bytes, event| {
             let Self { router, sorter, envelopes, envelope, shipment, .. } = publisher;
             envelope.clear();

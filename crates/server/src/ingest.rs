@@ -48,7 +48,8 @@ pub(crate) async fn lines(
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
     let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
-    let mut lines = (1..).zip(lines.map(<[u8]>::trim_ascii_end)).filter(|(_, line)| !line.is_empty());
+    let mut lines =
+        (1..).zip(lines.map(<[u8]>::trim_ascii_end)).filter(|(_, line)| !line.is_empty());
     let mut summary = Summary::default();
     loop {
         let (numbers, events): (Vec<u64>, Vec<&[u8]>) = lines.by_ref().take(BATCH).unzip();
@@ -62,7 +63,11 @@ pub(crate) async fn lines(
             };
             summary.invalid += 1;
             if summary.errors.len() < LISTED_ERRORS {
-                summary.errors.push(Invalid { line, byte: error.offset() + 1, error: error.to_string() });
+                summary.errors.push(Invalid {
+                    line,
+                    byte: error.offset() + 1,
+                    error: error.to_string(),
+                });
             }
         }
         tokio::task::yield_now().await;
@@ -72,7 +77,8 @@ pub(crate) async fn lines(
 /// All of it, so that a damaged body is refused before any of its events is taken.
 async fn gunzip(body: &[u8], claim: &mut Claim<'_>) -> Result<Bytes> {
     const STEP: u64 = 256 << 10;
-    let damaged = |error| ApiError::new(Code::Serialization, format!("The gzip is damaged: {error}."));
+    let damaged =
+        |error| ApiError::new(Code::Serialization, format!("The gzip is damaged: {error}."));
     let (mut decoder, mut text) = (MultiGzDecoder::new(body), Vec::new());
     while decoder.by_ref().take(STEP).read_to_end(&mut text).map_err(damaged)? > 0 {
         claim.grow_to(text.len(), MAX_BULK_BYTES)?;

@@ -261,7 +261,11 @@ pub(super) enum Found {
     Damage(Option<u64>),
 }
 
-pub(super) fn read_record(path: &std::path::Path, offset: u64, available: u64) -> io::Result<Found> {
+pub(super) fn read_record(
+    path: &std::path::Path,
+    offset: u64,
+    available: u64,
+) -> io::Result<Found> {
     let Some(room) = available.checked_sub(HEAD_BYTES as u64) else { return Ok(Found::Stump) };
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(offset))?;

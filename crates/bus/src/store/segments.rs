@@ -95,7 +95,8 @@ impl Segment {
     }
 
     fn name(&self, number: u64) -> String {
-        let (Self { events, written, .. }, (earliest, latest)) = (self, self.minutes.unwrap_or((0, 0)));
+        let (Self { events, written, .. }, (earliest, latest)) =
+            (self, self.minutes.unwrap_or((0, 0)));
         match self.open_since {
             Some(_) => format!("{number}.open"),
             None => format!("{number}_{events}_{written}_{earliest}_{latest}.log"),
@@ -162,7 +163,10 @@ impl Segments {
         if !self.all.last_key_value().is_some_and(has_room) {
             self.seal()?;
             self.folder.as_deref().map_or(Ok(()), make_folder)?;
-            self.all.insert(self.next, Segment { open_since: Some(block.written), ..Segment::default() });
+            self.all.insert(
+                self.next,
+                Segment { open_since: Some(block.written), ..Segment::default() },
+            );
             self.next += 1;
         }
         let (number, segment) = self.all.iter_mut().next_back().expect("one is open");
@@ -172,7 +176,9 @@ impl Segments {
             // By position, so that what a failed write has left is overwritten.
             let mut file = private().write(true).create(true).open(&path).at(&path)?;
             file.seek(SeekFrom::Start(segment.bytes)).at(&path)?;
-            file.write_all(head.as_flattened()).and_then(|()| file.write_all(&block.bytes)).at(&path)?;
+            file.write_all(head.as_flattened())
+                .and_then(|()| file.write_all(&block.bytes))
+                .at(&path)?;
         } else {
             segment.blocks.insert(segment.bytes, block.clone());
         }
@@ -185,7 +191,8 @@ impl Segments {
             let open = segment.name(*number);
             if let (Some(since), Some(folder)) = (segment.open_since.take(), &self.folder) {
                 let (open, sealed) = (folder.join(open), folder.join(segment.name(*number)));
-                let finish = |file: File| file.set_len(segment.bytes).and_then(|()| file.sync_data());
+                let finish =
+                    |file: File| file.set_len(segment.bytes).and_then(|()| file.sync_data());
                 let finished = private().write(true).create(true).open(&open).and_then(finish);
                 let renamed = finished.and_then(|()| fs::rename(&open, sealed)).at(&open);
                 renamed.inspect_err(|_| segment.open_since = Some(since))?;
@@ -220,7 +227,8 @@ impl Segments {
 
     /// The number and size of each segment that may hold one of `minutes`.
     pub(crate) fn overlapping(&self, minutes: &RangeInclusive<i64>) -> Vec<(u64, u64)> {
-        let overlaps = |(earliest, latest)| earliest <= *minutes.end() && latest >= *minutes.start();
+        let overlaps =
+            |(earliest, latest)| earliest <= *minutes.end() && latest >= *minutes.start();
         let found = self.all.iter().filter(|(_, segment)| segment.minutes.is_some_and(overlaps));
         found.map(|(number, segment)| (*number, segment.bytes)).collect()
     }
@@ -230,7 +238,8 @@ impl Segments {
         let Some(segment) = self.all.get(&number) else { return Ok(None) };
         let Some(folder) = &self.folder else { return Ok(segment.blocks.get(&offset).cloned()) };
         let path = folder.join(segment.name(number));
-        let damaged = || io::Error::new(ErrorKind::InvalidData, format!("byte {offset} is damaged"));
+        let damaged =
+            || io::Error::new(ErrorKind::InvalidData, format!("byte {offset} is damaged"));
         read_block(&path, offset, segment.bytes)?.ok_or_else(damaged).at(&path).map(Some)
     }
 }

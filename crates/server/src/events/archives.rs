@@ -86,7 +86,13 @@ impl Archive {
     }
 
     /// Applies a request, stores the result and puts it to work.
-    fn save(mut self, server: &Server, catalog: &mut Catalog, name: &str, request: Request) -> Result<Value> {
+    fn save(
+        mut self,
+        server: &Server,
+        catalog: &mut Catalog,
+        name: &str,
+        request: Request,
+    ) -> Result<Value> {
         check::length("description", request.description.as_deref(), 0..=512)?;
         check::length("kmsKeyIdentifier", request.kms_key_identifier.as_deref(), 0..=2048)?;
         check::range("retentionDays", request.retention_days, 0..=i32::MAX.into())?;
@@ -96,7 +102,8 @@ impl Archive {
         revise(&mut self.pattern, request.event_pattern);
         self.retention_days = request.retention_days.unwrap_or(self.retention_days);
         self.rule_pattern(server)?;
-        let reply = part(self.describe(server, catalog, name), &["ArchiveArn", "State", "CreationTime"]);
+        let reply =
+            part(self.describe(server, catalog, name), &["ArchiveArn", "State", "CreationTime"]);
         catalog.archives.put(server, name, self)?;
         run(server, catalog, name).map(|()| reply)
     }
@@ -126,9 +133,12 @@ pub(super) fn run(server: &Server, catalog: &mut Catalog, name: &str) -> Result<
 
 pub(super) fn expire(server: &Server) -> Result<()> {
     let catalog = server.events.catalog.read();
-    for (name, archive) in catalog.archives.rows.iter().filter(|(_, kept)| kept.retention_days > 0) {
+    for (name, archive) in catalog.archives.rows.iter().filter(|(_, kept)| kept.retention_days > 0)
+    {
         let retention = SignedDuration::from_hours(archive.retention_days * 24);
-        if let (Ok(time), Some(events)) = (server.now().checked_sub(retention), catalog.archived.get(name)) {
+        if let (Ok(time), Some(events)) =
+            (server.now().checked_sub(retention), catalog.archived.get(name))
+        {
             events.expire(time)?;
         }
     }
@@ -145,7 +155,12 @@ pub(super) fn create(server: &Server, mut request: Request) -> Result<Value> {
     if let Ok(rule) = catalog.rule(bus, &rule_name(&name)) {
         return Err(ApiError::conflict(format!("Rule {} already exists.", rule.name)));
     }
-    let new = Archive { id: new_id().0, bus: bus.into(), created: Epoch(server.now()), ..Default::default() };
+    let new = Archive {
+        id: new_id().0,
+        bus: bus.into(),
+        created: Epoch(server.now()),
+        ..Default::default()
+    };
     new.save(server, &mut catalog, &name, request)
 }
 

@@ -119,7 +119,8 @@ const SETTINGS: [&str; 4] = ["Description", "KmsKeyIdentifier", "DeadLetterConfi
 pub(super) fn create(server: &Server, mut request: Request) -> Result<Value> {
     let name = check::required("name", request.name.take())?;
     check::length("name", &*name, 1..=256)?;
-    let kind = BusKind::of(&name).ok_or_else(|| ApiError::invalid(Cause::BusName((*name).into())))?;
+    let kind =
+        BusKind::of(&name).ok_or_else(|| ApiError::invalid(Cause::BusName((*name).into())))?;
     if request.event_source_name.as_ref() != (kind == BusKind::Partner).then_some(&name) {
         let message = "A partner's bus, and no other, has an EventSourceName, equal to its Name.";
         return Err(ApiError::invalid(message));

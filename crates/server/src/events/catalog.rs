@@ -103,13 +103,15 @@ pub(crate) fn load(server: &Server, files: &Config) -> Result<(), Error> {
     let unusable = |kind: &str, name: &str, error: ApiError| {
         Error::Setting(format!("the stored {kind} {name:?} cannot run with these flags: {error}"))
     };
-    let change = |rule: &Rule| rule.change(server).map_err(|error| unusable("rule", &rule.name, error));
+    let change =
+        |rule: &Rule| rule.change(server).map_err(|error| unusable("rule", &rule.name, error));
     server.router.apply(catalog.rules.rows.values().map(change).collect::<Result<Vec<_>, _>>()?)?;
     for rule in catalog.rules.rows.values().filter(|rule| rule.schedule.is_some()) {
         rule.set_schedule(server)?;
     }
     for name in Vec::from_iter(catalog.archives.rows.keys().cloned()) {
-        archives::run(server, &mut catalog, &name).map_err(|error| unusable("archive", &name, error))?;
+        archives::run(server, &mut catalog, &name)
+            .map_err(|error| unusable("archive", &name, error))?;
     }
     Ok(())
 }

@@ -62,13 +62,17 @@ impl Connection {
         self.kind = request.authorization_type.unwrap_or_else(|| self.kind.clone());
         self.modified = Epoch(server.now());
         if let Some(new) = request.auth_parameters {
-            self.parameters = Some(new.over(self.parameters.take().unwrap_or_default(), &self.kind));
+            self.parameters =
+                Some(new.over(self.parameters.take().unwrap_or_default(), &self.kind));
             self.authorized = self.modified;
         }
         let Some(parameters) = &self.parameters else { return Ok(()) };
         let connection = Some(parameters.credentials(&self.kind)?);
         // Nothing is called: any public URL would do to have the rest checked.
-        server.targets.check_url("https://connection.invalid", HttpSettings { connection, ..Default::default() })
+        server.targets.check_url(
+            "https://connection.invalid",
+            HttpSettings { connection, ..Default::default() },
+        )
     }
 
     fn describe(&self, name: &str) -> Value {
@@ -105,7 +109,8 @@ pub(super) fn create(server: &Server, mut request: Request) -> Result<Value> {
     let arn = server.arn("events", format_args!("connection/{name}/{}", new_id()));
     let mut connection = Connection { arn, created: Epoch(server.now()), ..Connection::default() };
     connection.revise(server, request)?;
-    let (reply, connections) = (connection.status(), &mut server.events.catalog.write().connections);
+    let (reply, connections) =
+        (connection.status(), &mut server.events.catalog.write().connections);
     connections.check_is_free(&name)?;
     connections.put(server, &name, connection)?;
     Ok(reply)

@@ -106,13 +106,16 @@ impl AuthParameters {
             (new.unwrap_or_default(), old.unwrap_or_default())
         }
         let mut merged = Self {
-            invocation_http_parameters: self.invocation_http_parameters.or(old.invocation_http_parameters),
+            invocation_http_parameters: self
+                .invocation_http_parameters
+                .or(old.invocation_http_parameters),
             connectivity_parameters: self.connectivity_parameters,
             ..Self::default()
         };
         if kind == "BASIC" {
             let (new, old) = both(self.basic_auth_parameters, old.basic_auth_parameters);
-            let (username, password) = (new.username.or(old.username), new.password.or(old.password));
+            let (username, password) =
+                (new.username.or(old.username), new.password.or(old.password));
             merged.basic_auth_parameters = Some(Basic { username, password });
         } else if kind == "API_KEY" {
             let (new, old) = both(self.api_key_auth_parameters, old.api_key_auth_parameters);
@@ -150,7 +153,8 @@ impl AuthParameters {
                 password: secret("basicAuthParameters.password", password)?,
             });
         } else if kind == "API_KEY" {
-            let Key { api_key_name, api_key_value } = all.api_key_auth_parameters.unwrap_or_default();
+            let Key { api_key_name, api_key_value } =
+                all.api_key_auth_parameters.unwrap_or_default();
             connection.api_key = Some(ApiKey {
                 name: secret("apiKeyAuthParameters.apiKeyName", api_key_name)?.expose().into(),
                 value: secret("apiKeyAuthParameters.apiKeyValue", api_key_value)?,

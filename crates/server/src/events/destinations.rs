@@ -66,7 +66,13 @@ impl Destination {
     }
 
     /// Applies a request, stores the result and puts it to work.
-    fn save(mut self, server: &Server, catalog: &mut Catalog, name: &str, request: Request) -> Result<Value> {
+    fn save(
+        mut self,
+        server: &Server,
+        catalog: &mut Catalog,
+        name: &str,
+        request: Request,
+    ) -> Result<Value> {
         let rate = request.invocation_rate_limit_per_second;
         check::range("invocationRateLimitPerSecond", rate, 1..=i32::MAX.into())?;
         check::length("description", request.description.as_deref(), 0..=512)?;
@@ -83,7 +89,8 @@ impl Destination {
         check::count("invocationEndpoint", self.url.len(), 1..=2048)?;
         server.targets.check_url(&self.url, HttpSettings::default())?;
 
-        let members = ["ApiDestinationArn", "ApiDestinationState", "CreationTime", "LastModifiedTime"];
+        let members =
+            ["ApiDestinationArn", "ApiDestinationState", "CreationTime", "LastModifiedTime"];
         let (reply, arn) = (part(self.describe(catalog, name), &members), self.arn.clone());
         catalog.destinations.put(server, name, self)?;
         publish(server, catalog, name);
@@ -123,7 +130,8 @@ pub(super) fn create(server: &Server, mut request: Request) -> Result<Value> {
     let mut catalog = server.events.catalog.write();
     catalog.destinations.check_is_free(&name)?;
     let arn = server.arn("events", format_args!("api-destination/{name}/{}", new_id()));
-    let new = Destination { arn, rate: DEFAULT_RATE, created: Epoch(server.now()), ..Default::default() };
+    let new =
+        Destination { arn, rate: DEFAULT_RATE, created: Epoch(server.now()), ..Default::default() };
     new.save(server, &mut catalog, &name, request)
 }
 
@@ -151,6 +159,8 @@ pub(super) fn describe(server: &Server, request: Named) -> Result<Value> {
 pub(super) fn list(server: &Server, request: Listing) -> Result<Value> {
     let catalog = server.events.catalog.read();
     request.reply("ApiDestinations", &catalog.destinations.rows, |name, destination| {
-        request.selects("", &destination.connection_arn).then(|| destination.describe(&catalog, name))
+        request
+            .selects("", &destination.connection_arn)
+            .then(|| destination.describe(&catalog, name))
     })
 }

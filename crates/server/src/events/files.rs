@@ -50,7 +50,10 @@ pub(crate) fn plan(server: &Server, files: Config) -> Result<Plan<'_>, Error> {
             problems.push(rule.problem(clash("rule", &rule.name)));
         }
         let slots = rule.targets.iter().enumerate().filter_map(|(index, target)| {
-            router.slot(target).map_err(|cause| problems.push(rule.target_problem(index, cause))).ok()
+            router
+                .slot(target)
+                .map_err(|cause| problems.push(rule.target_problem(index, cause)))
+                .ok()
         });
         let route = router.route(rule.bus(), &rule.name, slots.collect());
         let pattern = rule.enabled.then(|| router.check_pattern(&rule.pattern).ok()).flatten();
@@ -63,7 +66,8 @@ pub(crate) fn plan(server: &Server, files: Config) -> Result<Plan<'_>, Error> {
 
 /// A target's address and settings may hold secrets, so the API shows only its label.
 fn describe(rule: &shiwake_config::Rule) -> Rule {
-    let targets = rule.targets.iter().map(|target| Target::new(&target.id, &remote::label(&target.to)));
+    let targets =
+        rule.targets.iter().map(|target| Target::new(&target.id, &remote::label(&target.to)));
     Rule {
         pattern: Some(rule.pattern.to_string()),
         state: if rule.enabled { rules::ENABLED } else { rules::DISABLED }.into(),
@@ -84,7 +88,8 @@ impl Plan<'_> {
         }
         server.router.apply(changes.drain(..))?;
 
-        let is_dropped = |(name, bus): &(&String, &Bus)| bus.owner != Owner::Api && !buses.contains(*name);
+        let is_dropped =
+            |(name, bus): &(&String, &Bus)| bus.owner != Owner::Api && !buses.contains(*name);
         let dropped = catalog.buses.rows.iter().filter(is_dropped).map(|(name, _)| name.clone());
         for name in Vec::from_iter(dropped) {
             if catalog.has_rules(&name) {

@@ -54,7 +54,8 @@ pub(crate) async fn call(State(server): State<Server>, request: Request) -> Resu
         "PutPartnerEvents" => put::put_partner_events(&server, body.into()).await,
         name => {
             let unknown = format!("There is no operation {target:?}.");
-            let run = operation(name).ok_or_else(|| ApiError::new(Code::UnknownOperation, unknown))?;
+            let run =
+                operation(name).ok_or_else(|| ApiError::new(Code::UnknownOperation, unknown))?;
             let reply = server.blocking(move |server| run(server, &body)).await?;
             Ok(Json::without_nulls(reply).into_response())
         }
@@ -138,7 +139,11 @@ pub(crate) fn start(server: &Server) {
     tokio::spawn(server.stopping.clone().run_until_cancelled_owned(async move {
         loop {
             // A failure has been logged, and the next round tries again.
-            drop(server.blocking(|server| archives::expire(server).and(partners::expire(server))).await);
+            drop(
+                server
+                    .blocking(|server| archives::expire(server).and(partners::expire(server)))
+                    .await,
+            );
             tokio::time::sleep(UPKEEP).await;
         }
     }));
@@ -183,7 +188,8 @@ impl Listing {
     ) -> Result<Value> {
         let page = self.page()?;
         let rest = page.rest(rows, self.name_prefix.as_deref());
-        let (items, token) = page.take(rest.filter_map(|(name, row)| Some((name, show(name, row)?))));
+        let (items, token) =
+            page.take(rest.filter_map(|(name, row)| Some((name, show(name, row)?))));
         Ok(serde_json::json!({member: items, "NextToken": token}))
     }
 

@@ -87,10 +87,17 @@ pub(super) fn check_is_active(server: &Server, name: &str) -> Result<()> {
     }
 }
 
-pub(super) fn set_active(server: &Server, catalog: &mut Catalog, name: &str, active: bool) -> Result<()> {
+pub(super) fn set_active(
+    server: &Server,
+    catalog: &mut Catalog,
+    name: &str,
+    active: bool,
+) -> Result<()> {
     let source = catalog.sources.get(name)?.clone();
     let state = match source.state {
-        State::Deleted => return Err(wrong_state(format!("Event source {name} has been deleted."))),
+        State::Deleted => {
+            return Err(wrong_state(format!("Event source {name} has been deleted.")));
+        }
         _ if active => State::Active,
         State::Active => State::pending(server),
         pending => pending,
@@ -109,7 +116,8 @@ pub(super) fn release(server: &Server, catalog: &mut Catalog, name: &str) -> Res
 
 pub(super) fn expire(server: &Server) -> Result<()> {
     let now = Epoch(server.now());
-    let has_expired = |source: &Source| matches!(source.state, State::Pending { expires } if expires <= now);
+    let has_expired =
+        |source: &Source| matches!(source.state, State::Pending { expires } if expires <= now);
     let expired = |catalog: &Catalog| {
         let found = catalog.sources.rows.iter().filter(|(_, source)| has_expired(source));
         Vec::from_iter(found.map(|(name, _)| name.clone()))
@@ -133,7 +141,8 @@ pub(super) fn create(server: &Server, request: Request) -> Result<Value> {
     let account = check::required("account", request.account)?;
     check_account("account", &account)?;
     if BusKind::of(&name) != Some(BusKind::Partner) {
-        let constraint = r"must satisfy regular expression pattern: aws\.partner(/[\.\-_A-Za-z0-9]+){2,}";
+        let constraint =
+            r"must satisfy regular expression pattern: aws\.partner(/[\.\-_A-Za-z0-9]+){2,}";
         return Err(check::failed("name", name, constraint));
     }
     let sources = &mut server.events.catalog.write().sources;
@@ -201,7 +210,8 @@ pub(super) fn list_accounts(server: &Server, request: Listing) -> Result<Value> 
     request.page()?;
     let catalog = server.events.catalog.read();
     let source = catalog.sources.get(name)?;
-    let mut account = part(source.describe(server, name), &["CreationTime", "ExpirationTime", "State"]);
+    let mut account =
+        part(source.describe(server, name), &["CreationTime", "ExpirationTime", "State"]);
     account["Account"] = json!(source.account);
     Ok(json!({"PartnerEventSourceAccounts": [account]}))
 }

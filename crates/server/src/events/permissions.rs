@@ -37,7 +37,8 @@ struct Policy {
 
 impl Policy {
     fn parse(text: Option<&str>) -> Result<Self> {
-        let invalid = |error| ApiError::invalid(format!("The policy is not a JSON object: {error}."));
+        let invalid =
+            |error| ApiError::invalid(format!("The policy is not a JSON object: {error}."));
         let text = text.unwrap_or(r#"{"Version":"2012-10-17"}"#);
         let mut rest: Map<_, _> = serde_json::from_str(text).map_err(invalid)?;
         let statements = match rest.remove("Statement") {
@@ -77,7 +78,8 @@ fn statement(server: &Server, bus: &str, request: Request) -> Result<Value> {
         "Sid": id, "Effect": "Allow", "Principal": principal, "Action": action, "Resource": resource,
     });
     if let Some(Condition { r#type, key, value }) = request.condition {
-        let (test, key) = (check::required("condition.type", r#type)?, check::required("condition.key", key)?);
+        let (test, key) =
+            (check::required("condition.type", r#type)?, check::required("condition.key", key)?);
         statement["Condition"] = json!({test: {key: check::required("condition.value", value)?}});
     }
     Ok(statement)

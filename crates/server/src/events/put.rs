@@ -26,12 +26,12 @@ const LARGEST_BUFFERED: usize = 256 << 10;
 
 /// Idle publishers, by bus. One is busy only while it matches, so there are no more than threads.
 #[derive(Default)]
-pub(super) struct Publishers(Mutex<HashMap<String, Vec<Box<Publisher>>>>);
+pub(super) struct Publishers(Mutex<HashMap<String, Vec<Publisher>>>);
 
 impl Publishers {
     fn stage(&self, server: &Server, bus: &str, entries: &[Entry<'_>]) -> Result<Staged> {
         let idle = self.0.lock().get_mut(bus).and_then(Vec::pop);
-        let mut publisher = idle.map_or_else(|| server.router.publisher(bus).map(Box::new), Ok)?;
+        let mut publisher = idle.map_or_else(|| server.router.publisher(bus), Ok)?;
         let staged = publisher.stage(entries)?;
         let mut all = self.0.lock();
         match all.get_mut(bus) {
@@ -73,7 +73,8 @@ fn parse(body: &mut [u8], most: usize) -> Result<Vec<Entry<'_>>> {
             let mut buffers = Buffers::with_max_depth(body.len(), MAX_DEPTH);
             simd_json::serde::from_slice_with_buffers(body, &mut buffers)
         }
-        _ => BUFFERS.with_borrow_mut(|buffers| simd_json::serde::from_slice_with_buffers(body, buffers)),
+        _ => BUFFERS
+            .with_borrow_mut(|buffers| simd_json::serde::from_slice_with_buffers(body, buffers)),
     };
     let request = parsed.map_err(|error| ApiError::new(Code::Serialization, error))?;
     let entries = check::required("entries", request.entries)?;
@@ -98,7 +99,9 @@ fn parse(body: &mut [u8], most: usize) -> Result<Vec<Entry<'_>>> {
     });
     let entries = entries.collect::<Result<_>>()?;
     if total >= MAX_TOTAL_BYTES {
-        return Err(ApiError::invalid("Total size of the entries in the request is over the limit."));
+        return Err(ApiError::invalid(
+            "Total size of the entries in the request is over the limit.",
+        ));
     }
     Ok(entries)
 }
@@ -137,7 +140,9 @@ impl From<Result<EventId, EntryError>> for Outcome {
             EntryError::Missing(member) => {
                 format!("Parameter {member} is not valid. Reason: {member} is a required argument.")
             }
-            EntryError::MalformedDetail(_) | EntryError::PastLimits(_) => "Detail is malformed.".into(),
+            EntryError::MalformedDetail(_) | EntryError::PastLimits(_) => {
+                "Detail is malformed.".into()
+            }
             EntryError::ReservedSource => {
                 "Not authorized for the source. See the server's --allow-aws-sources.".into()
             }
@@ -187,7 +192,10 @@ pub(super) async fn put_events(server: &Server, mut body: Vec<u8>) -> Result<Res
         let bus = buses::name(server, run[0].bus.as_deref());
         if BusKind::of(bus) == Some(BusKind::Partner) {
             let code = Code::Other("NotAuthorizedForSourceException");
-            return (run.len(), Err(ApiError::new(code, "Only PutPartnerEvents feeds a partner's bus.")));
+            return (
+                run.len(),
+                Err(ApiError::new(code, "Only PutPartnerEvents feeds a partner's bus.")),
+            );
         }
         (run.len(), server.events.publishers.stage(server, bus, run))
     });

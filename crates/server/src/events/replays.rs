@@ -110,7 +110,9 @@ pub(super) fn start(server: &Server, request: Request) -> Result<Value> {
         started: Epoch(server.now()),
         ended: None,
     };
-    let invalid = |member, reason| ApiError::invalid(format!("Parameter {member} is not valid. Reason: {reason}"));
+    let invalid = |member, reason| {
+        ApiError::invalid(format!("Parameter {member} is not valid. Reason: {reason}"))
+    };
     if replay.from >= replay.until {
         return Err(invalid("EventEndTime", "EventStartTime must be before EventEndTime."));
     }
@@ -123,13 +125,19 @@ pub(super) fn start(server: &Server, request: Request) -> Result<Value> {
     for arn in replay.rule_arns.iter().flatten() {
         let rule = arn.rsplit('/').next().unwrap_or_default();
         if *arn != server.router.rule_arn(&replay.bus, rule) {
-            return Err(invalid("Destination.FilterArns", "Each must be a rule of the archive's bus."));
+            return Err(invalid(
+                "Destination.FilterArns",
+                "Each must be a rule of the archive's bus.",
+            ));
         }
         catalog.rule(&replay.bus, rule)?;
     }
     catalog.replays.check_is_free(&name)?;
     if catalog.replays.rows.values().filter(|other| other.ended.is_none()).count() >= MAX_ACTIVE {
-        return Err(ApiError::new(Code::LimitExceeded, format!("{MAX_ACTIVE} replays are active.")));
+        return Err(ApiError::new(
+            Code::LimitExceeded,
+            format!("{MAX_ACTIVE} replays are active."),
+        ));
     }
     catalog.replays.put(server, &name, replay.clone())?;
     spawn(server, &name, &replay);
@@ -156,7 +164,8 @@ pub(super) fn describe(server: &Server, request: Named) -> Result<Value> {
 pub(super) fn list(server: &Server, request: Listing) -> Result<Value> {
     request.reply("Replays", &server.events.catalog.read().replays.rows, |name, replay| {
         let listed = replay.describe(server, name);
-        let is_selected = request.selects(listed["State"].as_str()?, listed["EventSourceArn"].as_str()?);
+        let is_selected =
+            request.selects(listed["State"].as_str()?, listed["EventSourceArn"].as_str()?);
         is_selected.then_some(listed)
     })
 }
@@ -221,9 +230,12 @@ impl Task {
         let Self { server, name, replay } = self;
         self.let_archive_catch_up().await;
         // Inside a minute there is no order, so one that was begun is done again.
-        let minute = |Epoch(time)| Timestamp::from_second(time.as_second().div_euclid(60) * 60).ok();
-        let from = replay.last_replayed.and_then(minute).map_or(replay.from.0, |at| at.max(replay.from.0));
-        let (selecting, archive, times) = (server.clone(), replay.archive.clone(), from..replay.until.0);
+        let minute =
+            |Epoch(time)| Timestamp::from_second(time.as_second().div_euclid(60) * 60).ok();
+        let from =
+            replay.last_replayed.and_then(minute).map_or(replay.from.0, |at| at.max(replay.from.0));
+        let (selecting, archive, times) =
+            (server.clone(), replay.archive.clone(), from..replay.until.0);
         let blocks = spawn_blocking(move || {
             let archive = selecting.events.catalog.read().archived.get(&archive).cloned();
             archive.ok_or_else(|| io::Error::other("the archive has been deleted"))?.select(times)
@@ -260,7 +272,9 @@ impl Task {
     /// An event that was put just before the replay began should be in it.
     async fn let_archive_catch_up(&self) {
         let rule = archives::rule_name(&self.replay.archive);
-        let Some(route) = self.server.router.fanout().route(&self.replay.bus, &rule) else { return };
+        let Some(route) = self.server.router.fanout().route(&self.replay.bus, &rule) else {
+            return;
+        };
         let caught_up = async {
             while route.slots.iter().any(|slot| slot.destination.status().is_busy) {
                 sleep(PAUSE).await;

@@ -79,7 +79,8 @@ impl Rule {
 impl Catalog {
     pub(super) fn rule(&self, bus: &str, name: &str) -> Result<&Rule> {
         self.buses.get(bus)?;
-        let missing = || ApiError::not_found(format!("Rule {name} does not exist on EventBus {bus}."));
+        let missing =
+            || ApiError::not_found(format!("Rule {name} does not exist on EventBus {bus}."));
         self.rules.rows.get(&Rule::key(bus, name)).ok_or_else(missing)
     }
 
@@ -255,13 +256,16 @@ pub(super) struct Test {
 }
 
 pub(super) fn test_pattern(server: &Server, request: Test) -> Result<Value> {
-    const MEMBERS: [&str; 7] = ["id", "account", "source", "time", "region", "resources", "detail-type"];
+    const MEMBERS: [&str; 7] =
+        ["id", "account", "source", "time", "region", "resources", "detail-type"];
     let text = check::required("eventPattern", request.event_pattern)?;
     let event = check::required("event", request.event)?;
     check_pattern_length(Some(&text))?;
     pattern(server, &text)?;
-    let mut matcher = server.settings.rules.compile([("", text)]).map_err(invalid_pattern)?.matcher();
-    let invalid = |cause| ApiError::invalid(format!("Parameter Event is not valid. Reason: {cause}"));
+    let mut matcher =
+        server.settings.rules.compile([("", text)]).map_err(invalid_pattern)?.matcher();
+    let invalid =
+        |cause| ApiError::invalid(format!("Parameter Event is not valid. Reason: {cause}"));
     let found = matcher.evaluate(event.as_bytes()).map_err(|error| invalid(error.to_string()))?;
     match MEMBERS.into_iter().find(|member| found.field(member).is_none()) {
         Some(member) => Err(invalid(format!("it has no {member:?}"))),

@@ -26,10 +26,15 @@ fn resource<'a>(server: &Server, arn: Option<&'a str>) -> Result<(&'a str, Optio
         Some((bus, rule)) => (bus, Some(rule)),
         None => (DEFAULT_BUS, Some(path)),
     });
-    bus.or(rule).ok_or_else(|| ApiError::not_found(format!("{text} is not a bus or rule of this server.")))
+    bus.or(rule)
+        .ok_or_else(|| ApiError::not_found(format!("{text} is not a bus or rule of this server.")))
 }
 
-fn change(server: &Server, arn: Option<&str>, change: impl FnOnce(&mut Tags) -> Result<()>) -> Result<Value> {
+fn change(
+    server: &Server,
+    arn: Option<&str>,
+    change: impl FnOnce(&mut Tags) -> Result<()>,
+) -> Result<Value> {
     match resource(server, arn)? {
         (bus, Some(rule)) => rules::change(server, Some(bus), rule, |rule| change(&mut rule.tags))?,
         (bus, None) => drop(buses::change(server, bus, |bus| change(&mut bus.tags))?),

@@ -106,7 +106,9 @@ impl Settings {
                 max_age_seconds: policy.maximum_event_age_in_seconds.map(|age| age as u32),
             }),
             dead_letter_queue: self.dead_letter_config.and_then(|config| config.arn),
-            sqs: self.sqs_parameters.map(|sqs| GroupSettings { message_group_id: sqs.message_group_id }),
+            sqs: self
+                .sqs_parameters
+                .map(|sqs| GroupSettings { message_group_id: sqs.message_group_id }),
             kinesis: self
                 .kinesis_parameters
                 .map(|kinesis| KinesisSettings { partition_key: kinesis.partition_key_path }),
@@ -125,12 +127,15 @@ impl Settings {
         check::length(at("roleArn"), self.role_arn.as_deref(), 1..=1600)?;
         check::length(at("input"), self.input.as_deref(), 0..=8192)?;
         check::length(at("inputPath"), self.input_path.as_deref(), 0..=256)?;
-        if let Some(RetryPolicy { maximum_retry_attempts, maximum_event_age_in_seconds }) = self.retry_policy {
+        if let Some(RetryPolicy { maximum_retry_attempts, maximum_event_age_in_seconds }) =
+            self.retry_policy
+        {
             check::range(at("retryPolicy.maximumRetryAttempts"), maximum_retry_attempts, 0..=185)?;
             let member = at("retryPolicy.maximumEventAgeInSeconds");
             check::range(member, maximum_event_age_in_seconds, 60..=86_400)?;
         }
-        let inputs = [self.input.is_some(), self.input_path.is_some(), self.input_transformer.is_some()];
+        let inputs =
+            [self.input.is_some(), self.input_path.is_some(), self.input_transformer.is_some()];
         if inputs.into_iter().filter(|is_given| *is_given).count() > 1 {
             return Err(ApiError::invalid(format!(
                 "Only one of Input, InputPath, or InputTransformer must be provided for target {id}."
@@ -204,7 +209,8 @@ pub(super) fn put(server: &Server, request: Request) -> Result<Value> {
             return Err(ApiError::new(Code::LimitExceeded, message));
         }
         rule.targets.sort_by(|a, b| a.id.cmp(&b.id));
-        let slot = |target: &Target| server.targets.slot(&target.id, &target.arn, &target.options());
+        let slot =
+            |target: &Target| server.targets.slot(&target.id, &target.arn, &target.options());
         targets.iter().try_for_each(|target| slot(target).map(drop))
     })?;
     Ok(no_failures())
