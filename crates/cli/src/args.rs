@@ -177,6 +177,8 @@ pub(crate) enum Dialect {
     /// Exactly what EventBridge accepts
     #[default]
     Aws,
+    /// That, with contains, regex, all-of and not, and with wider limits
+    Extended,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]

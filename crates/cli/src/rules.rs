@@ -36,6 +36,7 @@ impl From<args::Dialect> for Dialect {
     fn from(dialect: args::Dialect) -> Self {
         match dialect {
             args::Dialect::Aws => Dialect::Aws,
+            args::Dialect::Extended => Dialect::Extended,
         }
     }
 }

@@ -25,13 +25,15 @@ mod automaton;
 mod build;
 mod condition;
 mod pattern;
+mod reason;
 
 pub use automaton::{
     AlternativeId, Automaton, Check, ConditionId, KeyProbe, LeafProbe, Mesh, Node, NodeId, Path,
     PathId, Probe, Rows, Sieve, hash_key, hash_short_key,
 };
 pub use condition::{Condition, Leaf, Literal};
-pub use pattern::{Dialect, PatternError, Patterns};
+pub use pattern::{Dialect, List, Outline, PatternError, Patterns};
+pub use reason::{Example, Part};
 
 /// Bytes of heap that a value owns.
 trait HeapSize {

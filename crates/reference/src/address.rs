@@ -12,8 +12,12 @@ impl Block {
         let (address, length) = text.split_once('/')?;
         let address = bits(address)?;
         let length = unsigned(length, 10, usize::MAX)? as usize;
-        (length < address.len())
+        (length <= address.len())
             .then(|| Self { width: address.len(), leading_bits: address[..length].to_vec() })
+    }
+
+    pub(crate) fn is_one_address(&self) -> bool {
+        self.leading_bits.len() == self.width
     }
 
     pub(crate) fn holds(&self, text: &str) -> bool {

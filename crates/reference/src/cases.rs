@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use crate::{Event, Json, Pattern};
+use crate::{Dialect, Event, Json, Pattern};
 
 /// What comes of compiling a pattern and then, if it is valid, matching an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +18,14 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// The reference matcher's answer.
+    /// The reference matcher's answer in the `aws` dialect.
     pub fn of(pattern: &str, event: &str) -> Self {
-        match (Pattern::parse(pattern), Event::parse(event.as_bytes())) {
+        Self::in_dialect(Dialect::Aws, pattern, event)
+    }
+
+    /// The reference matcher's answer.
+    pub fn in_dialect(dialect: Dialect, pattern: &str, event: &str) -> Self {
+        match (Pattern::parse_in(dialect, pattern), Event::parse(event.as_bytes())) {
             (Err(_), _) => Self::InvalidPattern,
             (_, Err(_)) => Self::InvalidEvent,
             (Ok(pattern), Ok(event)) if pattern.matches(&event) => Self::Match,

@@ -1,7 +1,8 @@
 //! A slow, obvious matcher for EventBridge patterns, and generators of input for it.
 //!
 //! Tests and fuzz targets compare the engine with this crate, so it shares no code with the
-//! engine: not even a JSON parser. Where speed and plainness conflict, plainness wins.
+//! engine: not even a JSON parser. The exception is the `regex` crate, which defines the operator
+//! of that name. Where speed and plainness conflict, plainness wins.
 //!
 //! ```
 //! use shiwake_reference::{Event, Pattern};
@@ -30,7 +31,7 @@ mod wildcard;
 
 pub use event::Event;
 pub use json::Json;
-pub use pattern::Pattern;
+pub use pattern::{Dialect, Pattern};
 
 /// Why a text is not JSON, not an event or not a pattern.
 pub type Invalid = &'static str;

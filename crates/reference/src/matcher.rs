@@ -2,13 +2,18 @@
 
 use std::ops::{Bound, RangeBounds};
 
+use regex::Regex;
+
 use crate::{
-    Invalid, Json,
+    Dialect, Invalid, Json,
     address::Block,
     decimal::Decimal,
     ignore_case, require,
     wildcard::{Wildcard, check_complexity},
 };
+
+const MAX_NESTING: usize = 32;
+const MAX_REGEX_BYTES: usize = 8192;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Matcher {
@@ -24,6 +29,10 @@ pub(crate) enum Matcher {
     Cidr(Block),
     Exists(bool),
     NoneOf(Vec<Matcher>),
+    Contains(String),
+    Regex(Regex),
+    AllOf(Vec<Matcher>),
+    Not(Box<Matcher>),
 }
 
 impl Matcher {
@@ -42,7 +51,20 @@ impl Matcher {
             (Self::SuffixIgnoreCase(s), Json::String(text)) => ignore_case::is_suffix(s, text),
             (Self::Wildcard(wildcard), Json::String(text)) => wildcard.accepts(text),
             (Self::Cidr(block), Json::String(text)) => block.holds(text),
+            (Self::Contains(s), Json::String(text)) => text.contains(s),
+            (Self::Regex(regex), Json::String(text)) => regex.is_match(text),
+            (Self::AllOf(matchers), _) => matchers.iter().all(|m| m.accepts(leaf)),
+            (Self::Not(matcher), _) => !matcher.accepts(leaf),
             _ => false,
+        }
+    }
+
+    /// How deep `all-of` and `not` nest in it.
+    fn nesting(&self) -> usize {
+        match self {
+            Self::AllOf(matchers) => 1 + matchers.iter().map(Self::nesting).max().unwrap_or(0),
+            Self::Not(matcher) => 1 + matcher.nesting(),
+            _ => 0,
         }
     }
 
@@ -51,15 +73,29 @@ impl Matcher {
     }
 }
 
-pub(crate) fn parse_list(items: &[Json]) -> Result<Vec<Matcher>, Invalid> {
+pub(crate) fn parse_list(items: &[Json], dialect: Dialect) -> Result<Vec<Matcher>, Invalid> {
     require(!items.is_empty(), "an empty list")?;
     let list: Vec<Matcher> = items.iter().map(parse).collect::<Result<_, _>>()?;
-    let wildcards = list.iter().filter_map(|matcher| match matcher {
-        Matcher::Wildcard(wildcard) => Some(wildcard),
-        _ => None,
-    });
-    check_complexity(&wildcards.collect::<Vec<_>>())?;
+    if dialect == Dialect::Aws {
+        check_for_aws(&list)?;
+    }
     Ok(list)
+}
+
+fn check_for_aws(list: &[Matcher]) -> Result<(), Invalid> {
+    let mut wildcards = Vec::new();
+    for matcher in list {
+        match matcher {
+            Matcher::Wildcard(wildcard) => wildcards.push(wildcard),
+            Matcher::NoneOf(excluded) => excluded.chunks(1).try_for_each(check_for_aws)?,
+            Matcher::Cidr(block) => require(!block.is_one_address(), "a block of one address")?,
+            Matcher::Contains(_) | Matcher::Regex(_) | Matcher::AllOf(_) | Matcher::Not(_) => {
+                return Err("an operator of the extended dialect");
+            }
+            _ => {}
+        }
+    }
+    check_complexity(&wildcards)
 }
 
 fn parse(item: &Json) -> Result<Matcher, Invalid> {
@@ -85,8 +121,23 @@ fn operator(name: &str, operand: &Json) -> Result<Matcher, Invalid> {
         ("exists", Json::Bool(wanted)) => Matcher::Exists(*wanted),
         ("anything-but", Json::Object(_)) => Matcher::NoneOf(excluded_forms(operand)?),
         ("anything-but", _) => Matcher::NoneOf(excluded_values(one_or_more(operand)?)?),
+        ("contains", Json::String(s)) => Matcher::Contains(s.clone()),
+        ("regex", Json::String(s)) if s.len() <= MAX_REGEX_BYTES => {
+            Matcher::Regex(Regex::new(s).map_err(|_| "not a regular expression")?)
+        }
+        ("all-of", Json::Array(items)) if !items.is_empty() => {
+            Matcher::AllOf(items.iter().map(nested).collect::<Result<_, _>>()?)
+        }
+        ("not", _) => Matcher::Not(Box::new(nested(operand)?)),
         _ => return Err("an unknown operator, or an operand of the wrong type"),
     })
+}
+
+fn nested(item: &Json) -> Result<Matcher, Invalid> {
+    let matcher = parse(item)?;
+    require(!matches!(matcher, Matcher::Exists(_)), "exists inside all-of or not")?;
+    require(matcher.nesting() < MAX_NESTING, "nested too deep")?;
+    Ok(matcher)
 }
 
 fn ignoring_case(operand: &Json) -> Result<String, Invalid> {
@@ -137,8 +188,7 @@ fn excluded_forms(operand: &Json) -> Result<Vec<Matcher>, Invalid> {
         let matcher = operator(name, operand)?;
         match &matcher {
             Matcher::Prefix(s) | Matcher::Suffix(s) => require(!s.is_empty(), "an empty affix")?,
-            Matcher::Wildcard(wildcard) => check_complexity(&[wildcard])?,
-            Matcher::EqualsIgnoreCase(_) => {}
+            Matcher::Wildcard(_) | Matcher::EqualsIgnoreCase(_) => {}
             _ => return Err("anything-but cannot take this operator"),
         }
         Ok(matcher)

@@ -10,7 +10,6 @@ use crate::{
     require, same_element,
 };
 
-const MAX_LENGTH: usize = 4096;
 const MAX_ALTERNATIVES: usize = 1000;
 
 pub(crate) const RESERVED_INSIDE_OR: &str = "exactly prefix suffix equals-ignore-case wildcard \
@@ -21,18 +20,33 @@ pub(crate) const RESERVED_INSIDE_OR: &str = "exactly prefix suffix equals-ignore
 /// The conditions left by taking one branch of every `$or`.
 pub(crate) type Alternative = BTreeMap<Path, Arc<[Matcher]>>;
 
-/// A valid pattern of the `aws` dialect.
+/// A pattern language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// What EventBridge accepts.
+    Aws,
+    /// That, with four more operators and wider limits.
+    Extended,
+}
+
+/// A valid pattern.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     alternatives: Vec<Alternative>,
 }
 
 impl Pattern {
-    /// Reads and validates a pattern.
+    /// Reads and validates a pattern of the `aws` dialect.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
-        require(length(text) <= MAX_LENGTH, "too long")?;
+        Self::parse_in(Dialect::Aws, text)
+    }
+
+    /// Reads and validates a pattern.
+    pub fn parse_in(dialect: Dialect, text: &str) -> Result<Self, Invalid> {
+        let max_length = if dialect == Dialect::Aws { 4096 } else { 1 << 20 };
+        require(length(text) <= max_length, "too long")?;
         let pattern = Json::parse_object(text.as_bytes())?;
-        let alternatives = expand(&pattern, &Path::default(), false)?;
+        let alternatives = expand(&pattern, &Path::default(), false, dialect)?;
         Ok(Self { alternatives })
     }
 
@@ -43,30 +57,37 @@ impl Pattern {
     }
 }
 
-fn expand(pattern: &Json, path: &Path, inside_or: bool) -> Result<Vec<Alternative>, Invalid> {
+fn expand(
+    pattern: &Json,
+    path: &Path,
+    inside_or: bool,
+    dialect: Dialect,
+) -> Result<Vec<Alternative>, Invalid> {
     require(!pattern.members().is_empty(), "expected an object with members")?;
     let mut alternatives = vec![Alternative::new()];
     for (key, value) in pattern.members() {
         let reserved = inside_or && RESERVED_INSIDE_OR.split(' ').any(|name| name == key);
         require(!reserved, "an operator as a key inside $or")?;
         let choices = match value {
-            _ if key == "$or" => branches(value, path)?,
-            Json::Array(list) => vec![[(path.join(key), matcher::parse_list(list)?.into())].into()],
-            _ => expand(value, &path.join(key), inside_or)?,
+            _ if key == "$or" => branches(value, path, dialect)?,
+            Json::Array(list) => {
+                vec![[(path.join(key), matcher::parse_list(list, dialect)?.into())].into()]
+            }
+            _ => expand(value, &path.join(key), inside_or, dialect)?,
         };
         alternatives = every_pair(&alternatives, &choices)?;
     }
     Ok(alternatives)
 }
 
-fn branches(or: &Json, path: &Path) -> Result<Vec<Alternative>, Invalid> {
+fn branches(or: &Json, path: &Path, dialect: Dialect) -> Result<Vec<Alternative>, Invalid> {
     let Json::Array(branches) = or else {
         return Err("$or needs a list");
     };
     require(branches.len() >= 2, "$or needs two branches")?;
     let mut alternatives = Vec::new();
     for branch in branches {
-        alternatives.extend(expand(branch, path, true)?);
+        alternatives.extend(expand(branch, path, true, dialect)?);
     }
     Ok(alternatives)
 }

@@ -6,9 +6,9 @@
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::keys::{Atom, Key};
+use super::keys::Key;
 use crate::automaton::{FLOATING_WIDTHS, Grid, Piece};
-use crate::condition::{Anchor, Condition, Domain, Test, fold_case};
+use crate::condition::{Anchor, Atom, Condition, Domain, Interval, Test, Wildcard, folded};
 
 /// Up to this many matchers of a kind are run one by one, which is faster than their index.
 const FEW_MATCHERS: usize = 3;
@@ -72,13 +72,16 @@ impl<'a> Census<'a> {
         let mut intervals: [Vec<_>; Domain::ALL.len()] = Default::default();
         for test in tests {
             match test {
-                Test::Within(interval) => intervals[interval.domain as usize].push(*interval),
+                _ if let Some(interval) = needed_interval(test) => {
+                    intervals[interval.domain as usize].push(*interval)
+                }
                 Test::IgnoreCase(_) => text_matchers[1] += 1,
                 Test::Affix(..) | Test::Wildcard(_) => text_matchers[0] += 1,
+                Test::Expression(_) | Test::All(_) => text_matchers = text_matchers.map(|n| n + 1),
                 _ => {}
             }
             let weight = wanted[&Atom::Test(test)];
-            needed_pieces(test, |piece| *pieces.entry(piece).or_default() += weight);
+            needed_pieces(test, &mut |piece| *pieces.entry(piece).or_default() += weight);
         }
         let grid = |domain| Grid::new(domain, intervals[domain as usize].iter().copied());
         let grids = Domain::ALL.map(grid).into();
@@ -116,16 +119,15 @@ impl<'a> Census<'a> {
             };
             let mut chance = PRESENT_CHANCE;
             match test {
-                Test::Within(interval) => {
+                _ if let Some(interval) = needed_interval(test) => {
+                    let is_all = matches!(test, Test::Within(_));
                     let cells;
                     (chance, cells) = self.grids[interval.domain as usize].place(interval);
                     chance = chance.max(rules / self.rules);
                     if self.intervals[interval.domain as usize] > FEW_MATCHERS {
-                        route.keys.extend(
-                            cells.map(|(cell, is_whole)| {
-                                (Key::Cell(interval.domain, cell), is_whole)
-                            }),
-                        );
+                        route.keys.extend(cells.map(|(cell, is_whole)| {
+                            (Key::Cell(interval.domain, cell), is_whole && is_all)
+                        }));
                         route.chance += chance;
                         continue;
                     }
@@ -149,7 +151,7 @@ impl<'a> Census<'a> {
                 _ => {
                     if let Some((piece_chance, piece)) = self.rarest_piece(test, followed) {
                         chance = piece_chance;
-                        if self.text_matchers[usize::from(matches!(test, Test::IgnoreCase(_)))]
+                        if self.text_matchers[usize::from(matches!(piece, Key::FoldedPiece(_)))]
                             > FEW_MATCHERS
                         {
                             route.add(piece, matches!(test, Test::Affix(..)), chance);
@@ -173,7 +175,7 @@ impl<'a> Census<'a> {
 
     fn rarest_piece(&self, test: &Test, followed: &[&Key<'a>]) -> Option<(f32, Key<'a>)> {
         let mut rarest: Option<(f32, Key<'a>)> = None;
-        needed_pieces(test, |key| {
+        needed_pieces(test, &mut |key| {
             let (Key::Piece(piece) | Key::FoldedPiece(piece)) = &key else {
                 return;
             };
@@ -197,35 +199,50 @@ impl<'a> Route<'a> {
     }
 }
 
+/// An interval in which every leaf accepted by `test` lies.
+fn needed_interval(test: &Test) -> Option<&Interval> {
+    match test {
+        Test::Within(interval) => Some(interval),
+        Test::All(tests) => tests.iter().find_map(needed_interval),
+        _ => None,
+    }
+}
+
 /// Visits pieces that every string accepted by `test` has.
-fn needed_pieces<'a>(test: &Test, mut visit: impl FnMut(Key<'a>)) {
-    let piece = |anchor, text: &[u8]| Piece { anchor, text: text.into() };
+fn needed_pieces<'a>(test: &Test, visit: &mut impl FnMut(Key<'a>)) {
     match test {
         Test::Affix(anchor, affix) => visit(Key::Piece(piece(*anchor, affix))),
         Test::IgnoreCase(test) => {
-            let mut folded = Vec::new();
-            fold_case(test.operand.as_bytes(), &mut folded);
-            visit(Key::FoldedPiece(piece(test.anchor, &folded)));
+            visit(Key::FoldedPiece(piece(test.anchor, &folded(test.operand.as_bytes()))));
         }
-        Test::Wildcard(wildcard) => {
-            let [first, middle @ .., last] = &*wildcard.pieces else {
-                return;
-            };
-            for (anchor, end) in [(Anchor::Start, first), (Anchor::End, last)] {
-                if !end.is_empty() {
-                    visit(Key::Piece(piece(anchor, end)));
-                }
-            }
-            for text in middle {
-                let longest = text.len().min(FLOATING_CHARACTERS * text.len() / characters(text));
-                let width =
-                    FLOATING_WIDTHS[FLOATING_WIDTHS.partition_point(|&width| width <= longest) - 1];
-                text.windows(width)
-                    .for_each(|window| visit(Key::Piece(piece(Anchor::Anywhere, window))));
-            }
-        }
+        Test::Wildcard(wildcard) => wildcard_pieces(wildcard, |piece| visit(Key::Piece(piece))),
+        Test::Expression(expression) => match &expression.folded_outline {
+            Some(outline) => wildcard_pieces(outline, |piece| visit(Key::FoldedPiece(piece))),
+            None => wildcard_pieces(&expression.outline, |piece| visit(Key::Piece(piece))),
+        },
+        Test::All(tests) => tests.iter().for_each(|test| needed_pieces(test, visit)),
         _ => {}
     }
+}
+
+fn wildcard_pieces(wildcard: &Wildcard, mut visit: impl FnMut(Piece)) {
+    let [first, middle @ .., last] = &*wildcard.pieces else {
+        return visit(piece(Anchor::Whole, &wildcard.pieces[0]));
+    };
+    for (anchor, end) in [(Anchor::Start, first), (Anchor::End, last)] {
+        if !end.is_empty() {
+            visit(piece(anchor, end));
+        }
+    }
+    for text in middle {
+        let longest = text.len().min(FLOATING_CHARACTERS * text.len() / characters(text));
+        let width = FLOATING_WIDTHS[FLOATING_WIDTHS.partition_point(|&width| width <= longest) - 1];
+        text.windows(width).for_each(|window| visit(piece(Anchor::Anywhere, window)));
+    }
+}
+
+fn piece(anchor: Anchor, text: &[u8]) -> Piece {
+    Piece { anchor, text: text.into() }
 }
 
 /// The characters that start in a piece of UTF-8, or 1 if none does.

@@ -3,10 +3,9 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::keys::Atom;
 use super::tree::{Member, Tree, bit};
 use crate::automaton::{ConditionId, Grid, Mesh, PathId, Ranges, Rows, Sieve};
-use crate::condition::{Condition, Domain, Test};
+use crate::condition::{Atom, Condition, Domain, Test};
 
 const FEWEST_ROWS: usize = 4;
 /// Each mesh costs each event a little, even if it is skipped. More paths are better left to a tree.

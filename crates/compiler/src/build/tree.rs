@@ -9,14 +9,14 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::keys::{self, Atom, Key};
+use super::keys::{self, Key};
 use super::route::{Census, Route};
 use super::sparse::crowded_parent;
-use crate::Condition;
 use crate::automaton::{
     AlternativeId, Alternatives, ConditionId, KeyProbe, LeafProbe, NodeId, NodeWriter, Path,
     PathId, Probe, Sieve,
 };
+use crate::condition::{Atom, Condition};
 
 /// Below the root, up to this many alternatives are checked directly.
 const FEW_ALTERNATIVES: usize = 6;
@@ -173,7 +173,8 @@ impl<'a> Tree<'a> {
             return SmallVec::new();
         };
         let find = |member, wanted| {
-            self.open(member).find(|&(position, id)| id == wanted && bit(position) != 0)
+            let mut open = self.open(member).take_while(|&(position, _)| bit(position) != 0);
+            open.find(|&(_, id)| id == wanted)
         };
         let shared: SmallVec<ConditionId, 4> = self
             .open(first)

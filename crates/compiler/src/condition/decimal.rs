@@ -116,6 +116,13 @@ pub(crate) fn exact_form(number: &[u8]) -> impl Iterator<Item = u8> {
     exponent.to_le_bytes().into_iter().chain(digits)
 }
 
+/// The JSON text of the number with an [`exact_form`].
+pub(crate) fn spell_exact_form(negative: bool, form: &[u8]) -> String {
+    let (exponent, digits) = form.split_first_chunk().expect("a form starts with its exponent");
+    let sign = if negative { "-" } else { "" };
+    format!("{sign}0.{}e{}", digits.escape_ascii(), i64::from_le_bytes(*exponent))
+}
+
 /// Of the number that starts `text`: the digits from the first to the last that is not zero, the
 /// exponent that goes with `0.digits`, and the length.
 fn split(text: &[u8]) -> (impl Iterator<Item = u8>, i64, usize) {

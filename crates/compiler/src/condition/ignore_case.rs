@@ -70,17 +70,20 @@ pub(crate) fn fold_case(text: &[u8], folded: &mut Vec<u8>) {
     }
 }
 
+/// [`fold_case`] into a new buffer.
+pub(crate) fn folded(text: &[u8]) -> Vec<u8> {
+    let mut folded = Vec::new();
+    fold_case(text, &mut folded);
+    folded
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn spellings_of_a_character_fold_alike_and_never_nest() {
-        let fold = |text: &str| {
-            let mut folded = Vec::new();
-            fold_case(text.as_bytes(), &mut folded);
-            folded
-        };
+        let fold = |text: &str| folded(text.as_bytes());
         let has_case = |&c: &char| c.to_lowercase().ne([c]) || c.to_uppercase().ne([c]);
         for c in ('\0'..=char::MAX).filter(has_case) {
             let spellings =

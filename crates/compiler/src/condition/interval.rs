@@ -1,7 +1,7 @@
 //! Numeric ranges and CIDR blocks, both as closed intervals of integers.
 
 use std::fmt;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::decimal::Decimal;
 use super::{Leaf, address};
@@ -30,6 +30,15 @@ impl Domain {
             }
         }
     }
+
+    /// The address at a point of a line of addresses.
+    pub(crate) fn address(self, point: i128) -> IpAddr {
+        let bits = (point ^ i128::MIN).cast_unsigned();
+        match self {
+            Self::Ipv4 => Ipv4Addr::from((bits >> 96) as u32).into(),
+            _ => Ipv6Addr::from(bits).into(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,38 +56,30 @@ impl Interval {
     pub(crate) fn contains(&self, leaf: &Leaf<'_>) -> bool {
         self.domain.point(leaf).is_some_and(|point| (self.low <= point) & (point <= self.high))
     }
+
+    /// Of a range of numbers: its lower and its upper bound, each with whether it is open.
+    pub(crate) fn bounds(&self) -> [Option<(Decimal, bool)>; 2] {
+        // An operand's key is even, so an odd bound is an open one.
+        let Self { low, high, .. } = *self;
+        [
+            (low != i128::MIN).then(|| (Decimal(low & !1), low & 1 != 0)),
+            (high != i128::MAX).then(|| (Decimal((high + 1) & !1), high & 1 != 0)),
+        ]
+    }
 }
 
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { low, high, .. } = *self;
-        let host_bits = (low ^ high).count_ones();
-        match self.domain {
-            Domain::Ipv4 => write!(
-                f,
-                "cidr {}/{}",
-                Ipv4Addr::from(((low ^ i128::MIN) >> 96) as u32),
-                128 - host_bits
-            ),
-            Domain::Ipv6 => {
-                write!(f, "cidr {}/{}", Ipv6Addr::from((low ^ i128::MIN) as u128), 128 - host_bits)
-            }
-            Domain::Number => {
-                // An operand's key is even, so an odd bound is an open one.
-                f.write_str("numeric")?;
-                if low != i128::MIN {
-                    write!(f, " {} {}", if low & 1 == 0 { ">=" } else { ">" }, Decimal(low & !1))?;
-                }
-                if high != i128::MAX {
-                    write!(
-                        f,
-                        " {} {}",
-                        if high & 1 == 0 { "<=" } else { "<" },
-                        Decimal((high + 1) & !1)
-                    )?;
-                }
-                Ok(())
+        let Self { domain, low, high } = *self;
+        if domain != Domain::Number {
+            return write!(f, "cidr {}/{}", domain.address(low), (low ^ high).count_zeros());
+        }
+        f.write_str("numeric")?;
+        for (sign, bound) in [">", "<"].into_iter().zip(self.bounds()) {
+            if let Some((bound, is_open)) = bound {
+                write!(f, " {sign}{} {bound}", if is_open { "" } else { "=" })?;
             }
         }
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use fearless_simd::Simd;
 use foldhash::fast::FixedState;
 
-use super::decimal::{Decimal, exact_form};
-use crate::{HeapSize, quoted};
+use super::decimal::{Decimal, exact_form, spell_exact_form};
+use crate::{Example, HeapSize, quoted};
 
 /// Bytes of a string that its key holds.
 const HEAD: usize = 16;
@@ -108,6 +108,21 @@ impl<'a> Leaf<'a> {
         Some(Self { key: Key::new(bits.cast_unsigned(), NUMBER), text: &[] })
     }
 
+    /// The number, boolean or null with this valid JSON text.
+    pub fn bare(json: &'a [u8]) -> Self {
+        match json {
+            b"true" => Self::TRUE,
+            b"false" => Self::FALSE,
+            b"null" => Self::NULL,
+            _ => Self::number(json),
+        }
+    }
+
+    /// Whether two leaves have the same value.
+    pub fn equals(&self, other: &Self) -> bool {
+        Literal::new(*self).equals(other)
+    }
+
     /// Whether two leaves are surely equal. Long numbers may be equal though spelt apart.
     #[inline]
     pub fn is_spelt_as(&self, other: &Self) -> bool {
@@ -173,6 +188,18 @@ impl Literal {
             _ => leaf.text.into(),
         });
         Self { key: leaf.key, text }
+    }
+
+    /// The value, in a form that an event can have.
+    pub(crate) fn example(&self) -> Example {
+        match (self.key.tag, &self.text) {
+            (LONG_NUMBER, Some(form)) => {
+                Example::Bare(spell_exact_form(self.key.bits().cast_signed() < 0, form))
+            }
+            (NUMBER.., _) => Example::Bare(self.to_string()),
+            (_, Some(content)) => Example::string(content),
+            (len, None) => Example::string(&self.key.bits().to_le_bytes()[..len as usize]),
+        }
     }
 
     /// Whether its key is not all of it.

@@ -1,7 +1,9 @@
 //! What a pattern asks of the leaves on one path.
 
 mod address;
+mod atom;
 mod decimal;
+mod expression;
 mod ignore_case;
 mod interval;
 mod leaf;
@@ -9,9 +11,12 @@ mod literal_set;
 mod wildcard;
 
 use std::fmt;
+use std::sync::Arc;
 
+pub(crate) use atom::Atom;
 pub(crate) use decimal::Decimal;
-pub(crate) use ignore_case::{IgnoreCase, fold_case};
+pub(crate) use expression::Expression;
+pub(crate) use ignore_case::{IgnoreCase, fold_case, folded};
 pub(crate) use interval::{Domain, Interval};
 pub(crate) use leaf::{HashDepth, hash_long};
 pub use leaf::{Leaf, Literal};
@@ -68,6 +73,16 @@ impl Anchor {
         }
     }
 
+    /// A text that has `piece` at this place, and `fill` wherever there is room.
+    pub(crate) fn surround(self, piece: &[u8], fill: &[u8]) -> Vec<u8> {
+        match self {
+            Self::Whole => piece.into(),
+            Self::Start => [piece, fill].concat(),
+            Self::End => [fill, piece].concat(),
+            Self::Anywhere => [fill, piece, fill].concat(),
+        }
+    }
+
     /// Whether `text` has `piece` at this place.
     #[inline(always)]
     pub(crate) fn holds(self, text: &[u8], piece: &[u8]) -> bool {
@@ -103,6 +118,8 @@ pub(crate) enum Test {
     Not(Box<Test>),
     /// Never nested directly. With no tests, it accepts nothing.
     Either(Box<[Test]>),
+    All(Box<[Test]>),
+    Expression(Arc<Expression>),
 }
 
 impl Test {
@@ -145,6 +162,20 @@ impl Test {
             Self::Within(interval) => interval.contains(leaf),
             Self::Not(test) => !test.accepts(leaf),
             Self::Either(tests) => tests.iter().any(|test| test.accepts(leaf)),
+            Self::All(tests) => tests.iter().all(|test| test.accepts(leaf)),
+            Self::Expression(expression) => text.is_some_and(|text| expression.accepts(text)),
+        }
+    }
+}
+
+/// The simplest test that accepts the same strings.
+impl From<Wildcard> for Test {
+    fn from(wildcard: Wildcard) -> Self {
+        match &*wildcard.pieces {
+            [whole] => Self::any_of(vec![Literal::new(Leaf::string(whole))], Vec::new()),
+            [first, last] if last.is_empty() => Self::Affix(Anchor::Start, first.clone()),
+            [first, last] if first.is_empty() => Self::Affix(Anchor::End, last.clone()),
+            _ => Self::Wildcard(wildcard),
         }
     }
 }
@@ -158,7 +189,8 @@ impl HeapSize for Test {
             Self::IgnoreCase(test) => test.operand.len(),
             Self::Wildcard(wildcard) => wildcard.heap_size(),
             Self::Not(test) => size_of::<Self>() + test.heap_size(),
-            Self::Either(tests) => tests.heap_size(),
+            Self::Either(tests) | Self::All(tests) => tests.heap_size(),
+            Self::Expression(expression) => expression.heap_size(),
         }
     }
 }
@@ -183,6 +215,8 @@ impl fmt::Display for Test {
             Self::Within(interval) => interval.fmt(f),
             Self::Not(test) => write!(f, "anything but [{test}]"),
             Self::Either(tests) => f.write_str(&list(tests)),
+            Self::All(tests) => write!(f, "all of [{}]", list(tests)),
+            Self::Expression(expression) => expression.fmt(f),
         }
     }
 }

@@ -34,6 +34,16 @@ impl Wildcard {
         Ok(Self { pieces: pieces.into() })
     }
 
+    /// Accepts the strings that have `piece`.
+    pub(crate) fn containing(piece: &str) -> Self {
+        let pieces: &[&str] = if piece.is_empty() { &["", ""] } else { &["", piece, ""] };
+        Self { pieces: pieces.iter().map(|piece| piece.as_bytes().into()).collect() }
+    }
+
+    pub(crate) fn longest_piece(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.len()).max().unwrap_or(0)
+    }
+
     /// Takes each middle piece at its first place. That leaves the most for the rest, so the time is
     /// linear.
     pub(crate) fn accepts(&self, text: &[u8]) -> bool {

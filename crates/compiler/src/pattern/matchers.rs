@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use shiwake_scanner::{Kind, Value};
 
 use super::error::{shown, shown_text};
-use super::{PatternError, complexity};
+use super::{Dialect, PatternError, complexity};
+use crate::HeapSize;
 use crate::condition::{
-    Anchor, Decimal, Domain, IgnoreCase, Interval, Leaf, Literal, Test, Wildcard,
+    Anchor, Decimal, Domain, Expression, IgnoreCase, Interval, Leaf, Literal, Test, Wildcard,
 };
 
 pub(super) const OPERATORS: [&str; 9] = [
@@ -22,17 +23,25 @@ pub(super) const OPERATORS: [&str; 9] = [
     "wildcard",
 ];
 
+/// The operators that only the `extended` dialect has.
+const EXTENSIONS: [&str; 4] = ["all-of", "contains", "not", "regex"];
+
+/// How deep `all-of` and `not` may nest. Tests run by recursion.
+const MAX_NESTING: usize = 32;
+/// For all matchers of a pattern. Only regular expressions can come near it.
+const MAX_COMPILED_BYTES: usize = 64 << 20;
+
 type Result<T> = std::result::Result<T, PatternError>;
 
 /// Returns the test that a list makes of a leaf, and whether it has `{"exists":false}`.
-pub(super) fn read(list: Value<'_>) -> Result<(Test, bool)> {
+pub(super) fn read(list: Value<'_>, dialect: Dialect) -> Result<(Test, bool)> {
     if list.elements().next().is_none() {
         return Err(PatternError::at(
             list,
             r#"an empty list matches nothing; give a value, or [{"exists":true}]"#,
         ));
     }
-    let mut matchers = Matchers::default();
+    let mut matchers = Matchers { dialect, ..Matchers::default() };
     for matcher in list.elements() {
         matchers.add(matcher)?;
     }
@@ -40,8 +49,21 @@ pub(super) fn read(list: Value<'_>) -> Result<(Test, bool)> {
     Ok((matchers.finish(list)?, allows_absence))
 }
 
+pub(super) fn check_compiled_size(bytes: usize, place: Value<'_>) -> Result<()> {
+    if bytes <= MAX_COMPILED_BYTES {
+        return Ok(());
+    }
+    let limit = MAX_COMPILED_BYTES >> 20;
+    Err(PatternError::at(place, format!("the pattern compiles to more than {limit} MiB")))
+}
+
 #[derive(Default)]
 struct Matchers {
+    dialect: Dialect,
+    /// How many `all-of` and `not` enclose them.
+    depth: usize,
+    /// What the list's regular expressions have taken so far.
+    compiled_bytes: usize,
     literals: Vec<Literal>,
     tests: Vec<Test>,
     wildcards: Vec<Wildcard>,
@@ -90,19 +112,75 @@ impl Matchers {
             }
             "numeric" => self.tests.push(Test::Within(numeric(operand)?)),
             "cidr" => {
-                let block = cidr(&string(&name, operand)?)
+                let block = cidr(&string(&name, operand)?, self.dialect)
                     .map_err(|cause| PatternError::at(operand, cause))?;
                 self.tests.push(Test::Within(block));
+            }
+            "exists" if self.depth > 0 => {
+                let message =
+                    r#""exists" cannot be inside "all-of" or "not", which test one value"#;
+                return Err(PatternError::at(matcher, message));
             }
             "exists" => match operand.kind() {
                 Kind::True => self.tests.push(Test::Always),
                 Kind::False => self.allows_absence = true,
                 _ => return Err(needs(&name, "true or false, without quotes", operand)),
             },
-            "anything-but" => self.tests.push(Test::Not(Box::new(excluded(operand)?))),
-            _ => return Err(PatternError::at(matcher, unknown_operator(&name))),
+            "anything-but" => {
+                self.tests.push(Test::Not(Box::new(excluded(operand, self.dialect)?)))
+            }
+            name if EXTENSIONS.contains(&name) && self.dialect == Dialect::Aws => {
+                let message =
+                    format!(r#"AWS has no operator {name:?}; the "extended" dialect has it"#);
+                return Err(PatternError::at(matcher, message));
+            }
+            "contains" => self.wildcards.push(Wildcard::containing(&string(&name, operand)?)),
+            "regex" => self.add_expression(operand)?,
+            "all-of" => {
+                let tests = operand.elements().map(|matcher| self.nested(matcher));
+                let tests: Box<[Test]> = tests.collect::<Result<_>>()?;
+                if tests.is_empty() {
+                    return Err(needs(&name, "a list of one or more matchers", operand));
+                }
+                self.tests.push(Test::All(tests));
+            }
+            "not" => {
+                let test = self.nested(operand)?;
+                self.tests.push(Test::Not(Box::new(test)));
+            }
+            _ => return Err(PatternError::at(matcher, unknown_operator(&name, self.dialect))),
         }
         Ok(())
+    }
+
+    /// The test of one matcher inside `all-of` or `not`.
+    fn nested(&mut self, matcher: Value<'_>) -> Result<Test> {
+        let Self { dialect, depth, compiled_bytes, .. } = *self;
+        if depth == MAX_NESTING {
+            let message = format!(r#""all-of" and "not" nest more than {MAX_NESTING} deep"#);
+            return Err(PatternError::at(matcher, message));
+        }
+        let mut inner = Self { dialect, depth: depth + 1, compiled_bytes, ..Self::default() };
+        inner.add(matcher)?;
+        self.compiled_bytes = inner.compiled_bytes;
+        inner.finish(matcher)
+    }
+
+    fn add_expression(&mut self, operand: Value<'_>) -> Result<()> {
+        let tests = Expression::compile(&string("regex", operand)?).map_err(|cause| {
+            PatternError::at(operand, format!("invalid regular expression: {cause}"))
+        })?;
+        self.compiled_bytes += tests.iter().map(Test::heap_size).sum::<usize>();
+        tests.into_iter().for_each(|test| self.add_test(test));
+        check_compiled_size(self.compiled_bytes, operand)
+    }
+
+    /// Keeps all exact values in one set.
+    fn add_test(&mut self, test: Test) {
+        match test {
+            Test::OneOf(set) => self.literals.extend_from_slice(set.literals()),
+            test => self.tests.push(test),
+        }
     }
 
     /// Adds one of the four operators that `anything-but` takes too.
@@ -114,7 +192,8 @@ impl Matchers {
             "wildcard" => {
                 let wildcard =
                     Wildcard::parse(&text).map_err(|cause| PatternError::at(operand, cause))?;
-                if !self.wildcards.contains(&wildcard) {
+                // A repeat adds no complexity. Only `aws` scores that, and its lists are short.
+                if self.dialect == Dialect::Extended || !self.wildcards.contains(&wildcard) {
                     self.wildcards.push(wildcard);
                 }
             }
@@ -125,24 +204,15 @@ impl Matchers {
 
     /// Checks the wildcards so far together, and turns them into the simplest tests.
     fn settle_wildcards(&mut self, place: Value<'_>) -> Result<()> {
-        if complexity::exceeds_limit(&self.wildcards) {
+        if self.dialect == Dialect::Aws && complexity::exceeds_limit(&self.wildcards) {
             let limit = complexity::LIMIT;
             let message = format!(
                 "wildcard complexity is above {limit}; use fewer *, or fewer wildcards in one list"
             );
             return Err(PatternError::at(place, message));
         }
-        for wildcard in self.wildcards.drain(..) {
-            match &*wildcard.pieces {
-                [whole] => self.literals.push(Literal::new(Leaf::string(whole))),
-                [first, last] if last.is_empty() => {
-                    self.tests.push(Test::Affix(Anchor::Start, first.clone()))
-                }
-                [first, last] if first.is_empty() => {
-                    self.tests.push(Test::Affix(Anchor::End, last.clone()))
-                }
-                _ => self.tests.push(Test::Wildcard(wildcard)),
-            }
+        for wildcard in std::mem::take(&mut self.wildcards) {
+            self.add_test(wildcard.into());
         }
         Ok(())
     }
@@ -154,9 +224,9 @@ impl Matchers {
 }
 
 /// The test whose opposite an `anything-but` is.
-fn excluded(operand: Value<'_>) -> Result<Test> {
+fn excluded(operand: Value<'_>, dialect: Dialect) -> Result<Test> {
     const NAME: &str = "anything-but";
-    let mut matchers = Matchers::default();
+    let mut matchers = Matchers { dialect, ..Matchers::default() };
     if operand.kind() == Kind::Object {
         let (name, operand) = only_member(operand)?;
         if !matches!(&*name, "prefix" | "suffix" | "equals-ignore-case" | "wildcard") {
@@ -228,7 +298,7 @@ fn numeric(operand: Value<'_>) -> Result<Interval> {
     }
 }
 
-fn cidr(text: &str) -> std::result::Result<Interval, String> {
+fn cidr(text: &str, dialect: Dialect) -> std::result::Result<Interval, String> {
     let malformed = || {
         format!(
             r#""cidr" needs a block such as "10.0.0.0/24" or "2001:db8::/32", found {}"#,
@@ -240,12 +310,15 @@ fn cidr(text: &str) -> std::result::Result<Interval, String> {
         if address.contains(':') { (Domain::Ipv6, 128) } else { (Domain::Ipv4, 32) };
     let point = domain.point(&Leaf::string(address.as_bytes())).ok_or_else(malformed)?;
     let bits: u32 = bits.parse().ok().filter(|_| !bits.starts_with('+')).ok_or_else(malformed)?;
-    if bits >= width {
+    if bits >= width && dialect == Dialect::Aws {
         return Err(format!(
             r#""cidr" needs fewer than {width} bits; for one address write {address:?} as a plain string"#
         ));
     }
-    Ok(match (u128::MAX >> bits).cast_signed() {
+    if bits > width {
+        return Err(format!(r#""cidr" needs at most {width} bits"#));
+    }
+    Ok(match u128::MAX.unbounded_shr(bits).cast_signed() {
         -1 => Interval { domain, ..Interval::NUMBERS },
         host => Interval { domain, low: point & !host, high: point | host },
     })
@@ -286,14 +359,16 @@ fn needs(operator: &str, what: &str, found: Value<'_>) -> PatternError {
     PatternError::at(found, format!("{operator:?} needs {what}, found {}", shown(found)))
 }
 
-fn unknown_operator(name: &str) -> String {
+fn unknown_operator(name: &str, dialect: Dialect) -> String {
+    let extensions = if dialect == Dialect::Aws { &[][..] } else { &EXTENSIONS };
+    let operators = [&OPERATORS, extensions].concat();
     let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
-    match OPERATORS.iter().find(|operator| letters(operator) == letters(name)) {
+    match operators.iter().find(|operator| letters(operator) == letters(name)) {
         Some(operator) => format!("unknown operator {}; write {operator:?}", shown_text(name)),
         None => format!(
             "unknown operator {}; for a nested field remove the [ ] around its object, or use one of {}",
             shown_text(name),
-            OPERATORS.join(", ")
+            operators.join(", ")
         ),
     }
 }

@@ -4,11 +4,14 @@ use shiwake_scanner::{Kind, Value};
 use smallvec::SmallVec;
 
 use super::error::shown;
-use super::matchers::OPERATORS;
-use super::{PatternError, Terms};
-use crate::{ConditionId, PathId};
+use super::matchers::{self, OPERATORS};
+use super::{Dialect, List, PatternError, Terms};
+use crate::HeapSize;
 
 const MAX_ALTERNATIVES: usize = 1000;
+/// A long pattern can multiply these two far beyond its own size. No `aws` pattern reaches either.
+const MAX_CONDITIONS: usize = 1_000_000;
+const MAX_PATH_BYTES: usize = 16 << 20;
 
 /// With the operators, these cannot be keys inside a `$or`.
 const RESERVED: [&str; 15] = [
@@ -29,14 +32,17 @@ const RESERVED: [&str; 15] = [
     "ip-address-not-in-range",
 ];
 
-/// Conditions, no two on one path.
-type Alternative = SmallVec<(PathId, ConditionId), 6>;
+/// Positions of lists.
+type Alternative = SmallVec<u32, 12>;
 
-/// The buffers for expanding a pattern into its alternatives.
+/// The last pattern, expanded into its alternatives.
 #[derive(Debug, Default)]
 pub(super) struct Expansion {
+    pub(super) lists: Vec<List>,
+    pub(super) alternatives: Vec<Alternative>,
     prefix: String,
-    alternatives: Vec<Alternative>,
+    /// For each path, its place in the alternative at hand, if that place agrees.
+    places: Vec<u32>,
 }
 
 impl Expansion {
@@ -44,21 +50,63 @@ impl Expansion {
         &mut self,
         root: Value<'_>,
         terms: &mut Terms,
-    ) -> Result<&[Alternative], PatternError> {
-        self.prefix.clear();
-        self.alternatives.clear();
-        self.alternatives.push(Alternative::new());
-        Reader { terms, prefix: &mut self.prefix, ors: 0 }.object(root, &mut self.alternatives)?;
-        Ok(&self.alternatives)
+        dialect: Dialect,
+    ) -> Result<(), PatternError> {
+        let Self { lists, alternatives, prefix, .. } = self;
+        prefix.clear();
+        lists.clear();
+        alternatives.clear();
+        alternatives.push(Alternative::new());
+        let mut reader = Reader {
+            terms,
+            dialect,
+            lists,
+            prefix,
+            ors: 0,
+            conditions: 0,
+            path_bytes: 0,
+            matcher_bytes: 0,
+        };
+        reader.object(root, alternatives)?;
+        self.places.resize(terms.paths.len(), 0);
+        self.drop_replaced();
+        Ok(())
+    }
+
+    /// Of two lists on one path, the later replaces the earlier.
+    fn drop_replaced(&mut self) {
+        let Self { lists, alternatives, places, .. } = self;
+        for alternative in alternatives {
+            let mut kept = 0;
+            for index in 0..alternative.len() {
+                let list = alternative[index];
+                let path = lists[list as usize].path;
+                let place = &mut places[path.index()];
+                match alternative[..kept].get(*place as usize).map(|&at| &mut lists[at as usize]) {
+                    Some(earlier) if earlier.path == path => {
+                        earlier.replaced_by = Some(list as usize)
+                    }
+                    _ => (*place, kept) = (kept as u32, kept + 1),
+                }
+                alternative[*place as usize] = list;
+            }
+            alternative.truncate(kept);
+        }
     }
 }
 
 struct Reader<'a> {
     terms: &'a mut Terms,
+    dialect: Dialect,
+    lists: &'a mut Vec<List>,
     /// The keys of the enclosing objects, each followed by a dot.
     prefix: &'a mut String,
     /// How many `$or` enclose the current object.
     ors: usize,
+    /// In all alternatives together.
+    conditions: usize,
+    path_bytes: usize,
+    matcher_bytes: usize,
 }
 
 impl Reader<'_> {
@@ -122,15 +170,29 @@ impl Reader<'_> {
         alternatives: &mut [Alternative],
     ) -> Result<(), PatternError> {
         let path = self.terms.path(self.prefix);
-        let condition = self.terms.list(path, list)?;
-        for alternative in alternatives {
-            // Of two lists on one path, the later replaces the earlier.
-            match alternative.iter_mut().find(|(other, _)| *other == path) {
-                Some(earlier) => earlier.1 = condition,
-                None => alternative.push((path, condition)),
-            }
+        let condition = self.terms.list(path, list, self.dialect)?;
+        if self.dialect == Dialect::Extended {
+            self.conditions += alternatives.len();
+            self.path_bytes += self.prefix.len();
+            self.matcher_bytes += self.terms.conditions[condition.index()].heap_size();
+            self.check_size(list)?;
         }
+        alternatives.iter_mut().for_each(|alternative| alternative.push(self.lists.len() as u32));
+        let span = list.offset()..list.offset() + list.raw().len();
+        self.lists.push(List { path, condition, span, replaced_by: None });
         Ok(())
+    }
+
+    fn check_size(&self, place: Value<'_>) -> Result<(), PatternError> {
+        matchers::check_compiled_size(self.matcher_bytes, place)?;
+        let message = if self.conditions > MAX_CONDITIONS {
+            format!(r#""$or" makes more than {MAX_CONDITIONS} conditions in all; split the rule"#)
+        } else if self.path_bytes > MAX_PATH_BYTES {
+            format!("its paths are longer than {} MiB in all; split the rule", MAX_PATH_BYTES >> 20)
+        } else {
+            return Ok(());
+        };
+        Err(PatternError::at(place, message))
     }
 
     fn or(
@@ -147,6 +209,9 @@ impl Reader<'_> {
         }
         self.ors += 1;
         let before = std::mem::take(alternatives);
+        let copied = before.iter().map(Alternative::len).sum::<usize>();
+        self.conditions += copied * (branches.elements().count().min(MAX_ALTERNATIVES) - 1);
+        self.check_size(branches)?;
         for branch in branches.elements() {
             let mut taken = before.clone();
             self.object(branch, &mut taken)?;

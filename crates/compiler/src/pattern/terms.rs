@@ -6,7 +6,7 @@ use std::ops::Range;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use shiwake_scanner::Value;
 
-use super::{PatternError, matchers};
+use super::{Dialect, PatternError, matchers};
 use crate::{Condition, ConditionId, Path, PathId};
 
 #[derive(Debug)]
@@ -65,6 +65,7 @@ impl Terms {
         &mut self,
         path: PathId,
         list: Value<'_>,
+        dialect: Dialect,
     ) -> Result<ConditionId, PatternError> {
         let text = list.raw();
         let hash = self.hasher.hash_one((path, text));
@@ -73,7 +74,7 @@ impl Terms {
         if let Some(known) = self.lists.find(hash, is_same) {
             return Ok(known.condition);
         }
-        let (test, allows_absence) = matchers::read(list)?;
+        let (test, allows_absence) = matchers::read(list, dialect)?;
         let condition = self.condition(Condition { test, path, allows_absence });
         let start = self.list_texts.len();
         self.list_texts.extend_from_slice(text);

@@ -2,6 +2,7 @@
 //! strategy by what the event looks like, so each family leans one way.
 
 use super::{Operator, values::Values};
+use crate::Dialect;
 
 /// A kind of rule set, with events to suit it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,17 +33,29 @@ pub enum Family {
     WideDetail,
     /// Events of many kilobytes, with long strings.
     LargeEvents,
+    /// As `Mixed`, with the operators of the `extended` dialect too.
+    Extended,
     /// Every rule on the same two paths, with one operator.
     Pile(Operator),
 }
 
 impl Family {
-    /// Every family, with a pile for each operator.
+    /// Every family of the `aws` dialect, with a pile for each operator.
     pub fn all() -> Vec<Self> {
         use Family::*;
         let arrays = [Arrays, Ambiguous, LongArrays, LongAmbiguous, DeepArrays, Records, Columns];
         let others = [Mixed, OddKeys, LongLists, ManyPaths, WideDetail, LargeEvents];
         [&arrays[..], &others, &Operator::ALL.map(Pile)].concat()
+    }
+
+    /// The families of the `extended` dialect.
+    pub fn extended() -> Vec<Self> {
+        [&[Self::Extended][..], &Operator::EXTENSIONS.map(Self::Pile)].concat()
+    }
+
+    /// The dialect that its patterns need.
+    pub fn dialect(self) -> Dialect {
+        if Self::extended().contains(&self) { Dialect::Extended } else { Dialect::Aws }
     }
 
     pub(super) fn shape(self) -> Shape {
@@ -72,6 +85,9 @@ impl Family {
         };
         match self {
             Self::Mixed => mixed,
+            Self::Extended => {
+                Shape { operators: [&Operator::ALL[..], &Operator::EXTENSIONS].concat(), ..mixed }
+            }
             Self::Arrays => arrays,
             Self::Ambiguous => {
                 Shape { keys: keys("a a a b b a.a a.b b.a"), repeats_keys: true, ..arrays }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{
-    object, one_in, pick, pick_word, several,
+    expressions, object, one_in, pick, pick_word, several,
     values::{self, Values},
 };
 use crate::{Json, address::Block, decimal::Decimal};
@@ -29,6 +29,14 @@ pub enum Operator {
     AnythingBut,
     /// `exists`, true or false.
     Exists,
+    /// `contains`.
+    Contains,
+    /// `regex`.
+    Regex,
+    /// `all-of`.
+    AllOf,
+    /// `not`.
+    Not,
 }
 
 impl Operator {
@@ -44,11 +52,13 @@ impl Operator {
         Self::Exists,
     ];
 
+    pub(super) const EXTENSIONS: [Self; 4] = [Self::Contains, Self::Regex, Self::AllOf, Self::Not];
+
     pub(super) fn natural_values(self) -> Values {
         match self {
-            Self::Exact | Self::AnythingBut | Self::Exists => Values::Any,
-            Self::Prefix | Self::Suffix | Self::Wildcard => Values::Words,
-            Self::IgnoreCase => Values::Cased,
+            Self::Exact | Self::AnythingBut | Self::Exists | Self::AllOf | Self::Not => Values::Any,
+            Self::Prefix | Self::Suffix | Self::Wildcard | Self::Contains => Values::Words,
+            Self::IgnoreCase | Self::Regex => Values::Cased,
             Self::Range => Values::Numbers,
             Self::Cidr => Values::Addresses,
         }
@@ -57,7 +67,7 @@ impl Operator {
     /// Whether this operator can accept a leaf of this type.
     pub(super) fn suits(self, leaf: &Json) -> bool {
         match self {
-            Self::Exact | Self::AnythingBut | Self::Exists => true,
+            Self::Exact | Self::AnythingBut | Self::Exists | Self::AllOf | Self::Not => true,
             Self::Range => matches!(leaf, Json::Number(_)),
             Self::Cidr => leaf.as_str().is_some_and(is_address),
             _ => leaf.as_str().is_some(),
@@ -78,7 +88,26 @@ impl Operator {
             (Self::Cidr, _) => object("cidr", block(rng, text)),
             (Self::AnythingBut, _) => object("anything-but", excluded(rng, leaf)),
             (Self::Exists, _) => object("exists", Json::Bool(rng.bool())),
+            (Self::Contains, _) => object("contains", operand(rng, "contains", &text)),
+            (Self::Regex, _) => object("regex", Json::String(expressions::around(rng, &text))),
+            (Self::AllOf, _) => {
+                object("all-of", Json::Array(several(rng, (1, 3), |rng| nested(rng, leaf))))
+            }
+            (Self::Not, _) => object("not", nested(rng, leaf)),
         }
+    }
+}
+
+/// A matcher for the inside of `all-of` or `not`.
+fn nested(rng: &mut Rng, leaf: &Json) -> Json {
+    let operators = Operator::ALL.into_iter().chain(Operator::EXTENSIONS);
+    let suitable: Vec<_> = operators.filter(|&o| o != Operator::Exists && o.suits(leaf)).collect();
+    match *pick(rng, &suitable) {
+        Operator::Cidr if one_in(rng, 3) => {
+            let address = text_of(leaf);
+            object("cidr", Json::String(format!("{address}/{}", width(&address))))
+        }
+        operator => operator.around(rng, leaf),
     }
 }
 
@@ -98,6 +127,7 @@ fn operand(rng: &mut Rng, name: &str, text: &str) -> Json {
     Json::String(match name {
         "prefix" => chars[..kept].iter().collect(),
         "suffix" => chars[chars.len() - kept..].iter().collect(),
+        "contains" => chars[rng.usize(..=kept)..kept].iter().collect(),
         "wildcard" => wildcard(rng, &chars),
         _ => recase(rng, text),
     })
@@ -185,8 +215,11 @@ fn block(rng: &mut Rng, mut address: String) -> Json {
     while !is_address(&address) {
         address = values::address(rng);
     }
-    let width = if address.contains(':') { 128 } else { 32 };
-    Json::String(format!("{address}/{}", rng.u32(..width)))
+    Json::String(format!("{address}/{}", rng.u32(..width(&address))))
+}
+
+fn width(address: &str) -> u32 {
+    if address.contains(':') { 128 } else { 32 }
 }
 
 fn excluded(rng: &mut Rng, leaf: &Json) -> Json {

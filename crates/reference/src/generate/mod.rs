@@ -4,6 +4,7 @@
 //! is drawn from the leaves of one of them: it matches that event, or misses it narrowly.
 
 mod events;
+mod expressions;
 mod family;
 mod matchers;
 mod mutate;
@@ -50,7 +51,7 @@ impl Scenario {
                 Style::random(rng).write(rng, &pattern)
             };
             // A draw can pass the limit on length or on wildcard complexity.
-            if Pattern::parse(&text).is_ok() {
+            if Pattern::parse_in(family.dialect(), &text).is_ok() {
                 texts.push(text);
             }
         }

@@ -4,7 +4,7 @@
 use std::fmt::Display;
 
 use shiwake_reference::{Event, Pattern};
-use shiwake_runtime::{EventError, Isa, Matcher, RuleId, RuleSet};
+use shiwake_runtime::{Dialect, EventError, Isa, Matcher, RuleId, RuleSet};
 
 /// An event, with the reference's answer for it.
 pub(crate) struct Question<'a> {
@@ -78,19 +78,43 @@ fn positions(hits: &[RuleId]) -> Vec<usize> {
     hits.iter().map(|id| id.index()).collect()
 }
 
-/// Panics unless the engine agrees with the reference on every event, valid or not, with each of
-/// `isas`. The patterns must be valid. Returns the number of matches.
+/// The reference's name for a dialect.
+pub(crate) fn of_reference(dialect: Dialect) -> shiwake_reference::Dialect {
+    match dialect {
+        Dialect::Aws => shiwake_reference::Dialect::Aws,
+        _ => shiwake_reference::Dialect::Extended,
+    }
+}
+
+/// [`check_in`] the `aws` dialect.
 pub(crate) fn check(
     isas: &[Isa],
     patterns: &[impl AsRef<str>],
     events: &[impl AsRef<[u8]> + Sync],
 ) -> usize {
-    let parse = |text: &_| Pattern::parse(AsRef::as_ref(text)).expect("a valid pattern");
+    check_in(Dialect::Aws, isas, patterns, events)
+}
+
+/// Panics unless the engine agrees with the reference on every event, valid or not, with each of
+/// `isas`. The patterns must be valid. Returns the number of matches.
+pub(crate) fn check_in(
+    dialect: Dialect,
+    isas: &[Isa],
+    patterns: &[impl AsRef<str>],
+    events: &[impl AsRef<[u8]> + Sync],
+) -> usize {
+    let parse = |text: &_| {
+        Pattern::parse_in(of_reference(dialect), AsRef::as_ref(text)).expect("a valid pattern")
+    };
     let parsed: Vec<Pattern> = patterns.iter().map(parse).collect();
     let questions: Vec<_> = events.iter().map(|e| Question::new(&parsed, e.as_ref())).collect();
     for &isa in isas {
         let named = patterns.iter().enumerate().map(|(at, pattern)| (at.to_string(), pattern));
-        let rules = RuleSet::builder().isa(isa).compile(named).unwrap_or_else(|e| panic!("{e}"));
+        let rules = RuleSet::builder()
+            .dialect(dialect)
+            .isa(isa)
+            .compile(named)
+            .unwrap_or_else(|e| panic!("{e}"));
         // The matchers are reused, so that what one event leaves behind meets the next.
         let (mut validating, mut trusting) = (rules.matcher(), rules.trusting_matcher());
         let trusting_name = format!("{}, trusting", isa.name());

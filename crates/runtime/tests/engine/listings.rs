@@ -3,20 +3,25 @@
 use std::collections::BTreeSet;
 
 use shiwake_reference::cases::{self, Case, Outcome};
-use shiwake_runtime::Isa;
+use shiwake_runtime::{Dialect, Isa};
 
 use crate::{agreement, outcome};
 
-/// Runs cases on the reference, on the engine one at a time, and on the engine as one rule set.
 fn check(listing: &str) {
+    check_in(Dialect::Aws, listing);
+}
+
+/// Runs cases on the reference, on the engine one at a time, and on the engine as one rule set.
+pub(crate) fn check_in(dialect: Dialect, listing: &str) {
     let cases = cases::parse(listing);
-    cases::check(&cases, Outcome::of);
-    cases::check(&cases, outcome::of);
+    let reference = agreement::of_reference(dialect);
+    cases::check(&cases, |pattern, event| Outcome::in_dialect(reference, pattern, event));
+    cases::check(&cases, |pattern, event| outcome::in_dialect(dialect, pattern, event));
     let valid = || cases.iter().filter(|case| case.expect != Outcome::InvalidPattern);
     let distinct =
         |text: fn(&Case) -> &String| Vec::from_iter(BTreeSet::from_iter(valid().map(text)));
     let (patterns, events) = (distinct(|case| &case.pattern), distinct(|case| &case.event));
-    agreement::check(&Isa::available(), &patterns, &events);
+    agreement::check_in(dialect, &Isa::available(), &patterns, &events);
 }
 
 #[test]
@@ -65,6 +70,12 @@ fn ignoring_case_is_one_way() {
 #[test]
 fn examples_in_the_manual() {
     let page = include_str!("../../../../docs/patterns.md");
-    let blocks = page.split("```text").skip(1);
-    check(&blocks.map(|block| block.split_once("```").unwrap().0).collect::<String>());
+    let (aws, extended) = page.split_once("## The extended dialect").unwrap();
+    for (dialect, part) in [(Dialect::Aws, aws), (Dialect::Extended, extended)] {
+        let blocks = part.split("```text").skip(1);
+        check_in(
+            dialect,
+            &String::from_iter(blocks.map(|block| block.split_once("```").unwrap().0)),
+        );
+    }
 }

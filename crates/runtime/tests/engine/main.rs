@@ -3,6 +3,7 @@
 mod agreement;
 mod conformance;
 mod errors;
+mod extended;
 mod extremes;
 mod limits;
 mod listings;
