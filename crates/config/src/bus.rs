@@ -8,6 +8,15 @@ pub fn bus_name(name_or_arn: &str) -> &str {
     name_or_arn.split_once(":event-bus/").map_or(name_or_arn, |(_, name)| name)
 }
 
+/// The name in a target's `bus:NAME`, or in the ARN of a bus of this account and region.
+pub fn local_bus<'a>(to: &'a str, account: &str, region: &str) -> Option<&'a str> {
+    to.strip_prefix("bus:").or_else(|| {
+        let (_partition, rest) = to.strip_prefix("arn:")?.split_once(':')?;
+        let rest = rest.strip_prefix("events:")?.strip_prefix(region)?;
+        rest.strip_prefix(':')?.strip_prefix(account)?.strip_prefix(":event-bus/")
+    })
+}
+
 /// What a bus's name says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusKind {

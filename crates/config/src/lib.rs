@@ -33,7 +33,7 @@ mod settings;
 mod target;
 mod text;
 
-pub use bus::{BusKind, DEFAULT_BUS, bus_name};
+pub use bus::{BusKind, DEFAULT_BUS, bus_name, local_bus};
 pub use config::Config;
 pub use paths::expand;
 pub use pipe::{ConsumerSettings, EventSettings, Pipe, SourceSettings, Stage};

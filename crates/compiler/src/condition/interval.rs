@@ -62,7 +62,7 @@ impl Interval {
         // An operand's key is even, so an odd bound is an open one.
         let Self { low, high, .. } = *self;
         [
-            (low != i128::MIN).then(|| (Decimal(low & !1), low & 1 != 0)),
+            (low != i128::MIN).then_some((Decimal(low & !1), low & 1 != 0)),
             (high != i128::MAX).then(|| (Decimal((high + 1) & !1), high & 1 != 0)),
         ]
     }

@@ -1,0 +1,149 @@
+//! Finds what is wrong with rules, or likely to be, without any events.
+
+mod aws;
+mod envelope;
+mod finding;
+mod hops;
+mod lists;
+mod overlap;
+
+use std::collections::BTreeMap;
+
+use shiwake_compiler::{Outline, Patterns};
+use shiwake_config::{ALL_EVENTS, Cause, Config, Problem, Problems, Rule};
+use shiwake_fanout::remote;
+use shiwake_runtime::{Dialect, RuleSet};
+
+use crate::shape::Shape;
+pub use envelope::Envelope;
+pub use finding::{Check, Finding, Severity};
+
+/// What rules are checked against.
+#[derive(Clone, Debug)]
+pub struct LintOptions {
+    /// The pattern language.
+    pub dialect: Dialect,
+    /// Whether events come in EventBridge's envelope.
+    pub envelope: Envelope,
+    /// A bus's ARN names one of the rules' own buses if it has this account and region.
+    pub account: String,
+    /// See `account`.
+    pub region: String,
+}
+
+impl Default for LintOptions {
+    fn default() -> Self {
+        let (account, region) = ("000000000000".into(), "us-east-1".into());
+        Self { dialect: Dialect::default(), envelope: Envelope::default(), account, region }
+    }
+}
+
+/// A rule with a valid pattern.
+struct Subject<'a> {
+    rule: &'a Rule,
+    shape: Shape<'a>,
+}
+
+/// Checks one pattern alone. An invalid one gives one finding.
+///
+/// ```
+/// use shiwake_analysis::{Check, LintOptions, lint_pattern};
+///
+/// let findings = lint_pattern(r#"{"detail_type":["Order Placed"]}"#, &LintOptions::default());
+/// assert_eq!(findings[0].check, Check::MisspeltKey);
+/// ```
+pub fn lint_pattern(pattern: &str, options: &LintOptions) -> Vec<Finding> {
+    read(&mut Patterns::new(options.dialect), pattern, options).1
+}
+
+/// Checks each rule's pattern, and the rules against each other.
+pub fn lint_rules(rules: &[Rule], options: &LintOptions) -> Vec<Finding> {
+    let (mut patterns, mut findings) = (Patterns::new(options.dialect), Vec::new());
+    let outlines = rules.iter().filter_map(|rule| {
+        let (outline, found) = read(&mut patterns, &rule.pattern, options);
+        findings.extend(found.into_iter().map(|finding| finding.of(rule)));
+        Some((rule, outline?))
+    });
+    let outlines: Vec<_> = outlines.collect();
+    let subject = |(rule, outline)| Subject { rule, shape: Shape::new(&patterns, &outline) };
+    let subjects: Vec<_> = outlines.into_iter().map(subject).collect();
+
+    let mut buses = BTreeMap::<_, Vec<_>>::new();
+    subjects.iter().for_each(|subject| buses.entry(subject.rule.bus()).or_default().push(subject));
+    for on_bus in buses.values_mut() {
+        findings.extend(aws::check_bus(on_bus));
+        on_bus.retain(|subject| subject.rule.enabled && !subject.shape.0.is_empty());
+        findings.extend(overlap::check(&patterns, on_bus));
+    }
+    findings.extend(hops::check(
+        &patterns,
+        &Vec::from_iter(buses.into_values().flatten()),
+        options,
+    ));
+    in_order(findings)
+}
+
+/// Checks all that was loaded: [`lint_rules`], the targets, and the files themselves. It needs no
+/// target's secrets, nor the ARNs that a template leaves open.
+///
+/// # Errors
+/// The files that could not be read.
+pub fn lint(config: Config, options: &LintOptions) -> Result<Vec<Finding>, Problems> {
+    let mut findings = lint_rules(config.rules(), options);
+    let compiled = config.compile_with(&RuleSet::builder().dialect(options.dialect), check_targets);
+    let problems = compiled.err().into_iter().flat_map(|Problems(problems)| problems);
+    let (unreadable, problems): (Vec<_>, Vec<_>) =
+        problems.partition(|problem| matches!(problem.cause, Cause::Unreadable(_)));
+    if !unreadable.is_empty() {
+        return Err(Problems(unreadable));
+    }
+    findings.extend(problems.into_iter().filter(is_news).map(Finding::from));
+    Ok(in_order(findings))
+}
+
+fn read(
+    patterns: &mut Patterns,
+    text: &str,
+    options: &LintOptions,
+) -> (Option<Outline>, Vec<Finding>) {
+    match patterns.push_outlined(text) {
+        Err(error) => (None, vec![Finding::new(Severity::Error, Check::Invalid, error)]),
+        Ok(outline) if text == ALL_EVENTS => (Some(outline), Vec::new()),
+        Ok(outline) => {
+            let mut findings = lists::check(patterns, text, &outline);
+            findings.extend(envelope::check(patterns, &outline, options.envelope));
+            findings.extend(aws::check_pattern(text, options.dialect));
+            (Some(outline), findings)
+        }
+    }
+}
+
+fn check_targets(rule: &Rule, problems: &mut Vec<Problem>) {
+    for (index, target) in rule.targets.iter().enumerate() {
+        if let Err(error) = remote::compile(&target.to, target.options()) {
+            problems.push(rule.target_problem(index, Cause::Target(error.to_string())));
+        }
+    }
+}
+
+/// Whether a problem is neither among the findings yet, nor one that only delivery has.
+fn is_news(problem: &Problem) -> bool {
+    match problem.cause {
+        Cause::Pattern(_) => problem.rule.is_none(),
+        Cause::UnsetVariable(_) => false,
+        Cause::NotDeployed(_) | Cause::UnsetParameter(_) => {
+            problem.rule.is_some() && problem.target.is_none()
+        }
+        _ => true,
+    }
+}
+
+/// Whether every alternative has a list that `is_faulty`, given its position.
+fn has_fault_throughout(outline: &Outline, is_faulty: impl Fn(usize) -> bool) -> bool {
+    outline.alternatives.iter().all(|lists| lists.iter().any(|&list| is_faulty(list as usize)))
+}
+
+fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    findings
+}
