@@ -8,10 +8,3 @@ pub(crate) fn compile<'a>(patterns: impl IntoIterator<Item = &'a str>) -> RuleSe
     // A valid `aws` pattern means the same in this dialect.
     RuleSet::builder().dialect(Dialect::Extended).compile(rules).expect("the patterns are valid")
 }
-
-/// Which of two rules match an event, unless the engine refuses it.
-pub(crate) fn verdicts(pair: &RuleSet, event: &str) -> Option<[bool; 2]> {
-    let mut matcher = pair.matcher();
-    let hits = matcher.matches(event.as_bytes()).ok()?;
-    Some([0, 1].map(|rule| hits.iter().any(|hit| hit.index() == rule)))
-}

@@ -4,6 +4,9 @@
 //! |---|---|
 //! | why a rule matched an event, or missed it | [`explain()`], [`Explainer`] |
 //! | what is likely to be wrong with rules | [`lint()`], [`lint_rules`], [`lint_pattern`] |
+//! | what a change gains and loses | [`compare()`], [`diff()`], [`Replay`] |
+//! | whether rules meet their test cases | [`Suite`], [`Tester`] |
+//! | where events can flow | [`Graph`] |
 //!
 //! Every result implements `serde::Serialize`. Verdicts come from the engine itself, and what is said
 //! of all events is said only with a proof.
@@ -20,18 +23,29 @@
 
 #![forbid(unsafe_code)]
 
+mod cases;
+mod compare;
+mod diff;
+mod difference;
 mod draft;
 mod engine;
 mod explain;
+mod graph;
+mod home;
 mod lint;
 mod proof;
 mod shape;
 mod spelling;
 mod witness;
 
+pub use cases::{Case, Failure, Payload, Suite, Tester};
+pub use compare::{Comparison, Relation, compare};
+pub use diff::{Change, Edit, Replay, Shift, diff};
 pub use explain::{
     Cause, ConditionReport, ExplainError, Explainer, Explanation, Report, RuleReport, explain,
 };
+pub use graph::{Edge, EdgeKind, Graph, Node, NodeKind};
+pub use home::Home;
 pub use lint::{Check, Envelope, Finding, LintOptions, Severity, lint, lint_pattern, lint_rules};
 pub use shiwake_runtime::Dialect;
 

@@ -1,4 +1,4 @@
-//! Makes up events that tell patterns apart, or that they share.
+//! Makes up events that patterns match.
 //!
 //! The values come from the edges of the patterns' own conditions. The search may miss an event that
 //! exists, and the engine must confirm each that it finds.
@@ -10,15 +10,15 @@ use crate::shape::{Alternative, Shape};
 
 /// An event that is likely to match.
 pub(crate) fn example(patterns: &Patterns, shape: &Shape<'_>) -> Option<String> {
-    shape.0.iter().find_map(|alternative| shared(patterns, alternative, &Alternative(Vec::new())))
+    shape.0.iter().find_map(|one| draft_of_both(patterns, one, one)).map(Draft::finish)
 }
 
-/// An event that is likely to match both.
-pub(crate) fn shared(
-    patterns: &Patterns,
+/// An event that is likely to match two alternatives.
+pub(crate) fn draft_of_both<'p>(
+    patterns: &'p Patterns,
     a: &Alternative<'_>,
     b: &Alternative<'_>,
-) -> Option<String> {
+) -> Option<Draft<'p>> {
     let in_a = a.0.iter().map(|&condition| [condition, b.on(condition.path).unwrap_or(condition)]);
     let only_in_b = b.0.iter().filter(|condition| a.on(condition.path).is_none());
     let mut draft = Draft::new(patterns);
@@ -29,11 +29,11 @@ pub(crate) fn shared(
             draft.set(both[0].path, &plain.or_else(|| spliced(&both).into_iter().find(suits))?);
         }
     }
-    Some(draft.finish())
+    Some(draft)
 }
 
 /// Strings that start as one condition likes and end as another does.
-fn spliced(conditions: &[&Condition]) -> Vec<Example> {
+pub(crate) fn spliced(conditions: &[&Condition]) -> Vec<Example> {
     const MOST_STRINGS: usize = 12;
     let strings = conditions.iter().flat_map(|condition| condition.examples().take(3));
     let strings = strings.filter_map(|example| match example {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path;
 use std::sync::{Arc, Weak};
 
-use shiwake_config::{Cause, DEFAULT_BUS, Options, Problem, Rule};
+use shiwake_config::{Cause, Options, Problem, Rule};
 use shiwake_fanout::remote::{self, Remotes};
 use shiwake_fanout::{Destination, Endpoint, FileTarget, RetryPolicy, Route, Slot, Target};
 
@@ -86,11 +86,7 @@ impl Inner {
     }
 
     fn rule_arn(&self, bus: &str, name: &str) -> String {
-        let (account, region) = (&self.identity.account, &self.identity.region);
-        match bus {
-            DEFAULT_BUS => format!("arn:aws:events:{region}:{account}:rule/{name}"),
-            _ => format!("arn:aws:events:{region}:{account}:rule/{bus}/{name}"),
-        }
+        shiwake_config::rule_arn(&self.identity.account, &self.identity.region, bus, name)
     }
 
     fn slot(&self, target: &shiwake_config::Target) -> Result<Slot, Cause> {
@@ -160,12 +156,6 @@ impl Inner {
     }
 
     pub(crate) fn local_bus<'a>(&self, to: &'a str) -> Option<&'a str> {
-        to.strip_prefix("bus:").or_else(|| {
-            let (_partition, rest) = to.strip_prefix("arn:")?.split_once(':')?;
-            let rest = rest.strip_prefix("events:")?.strip_prefix(&self.identity.region)?;
-            rest.strip_prefix(':')?
-                .strip_prefix(&self.identity.account)?
-                .strip_prefix(":event-bus/")
-        })
+        shiwake_config::local_bus(to, &self.identity.account, &self.identity.region)
     }
 }

@@ -1,5 +1,6 @@
 //! The flags. Their comments are the help text.
 
+mod analysis;
 mod delivery;
 mod schedule;
 mod serve;
@@ -12,6 +13,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
 use shiwake_runtime::{Builder, Limits, RuleSet};
 
+pub(crate) use analysis::*;
 pub(crate) use delivery::*;
 pub(crate) use schedule::*;
 pub(crate) use serve::*;
@@ -41,6 +43,8 @@ pub(crate) enum Command {
     /// Work out when a cron, rate or one-time expression fires
     #[command(subcommand)]
     Schedule(ScheduleCommand),
+    #[command(flatten)]
+    Analysis(AnalysisCommand),
     /// Print the automaton that the rules compile to, and its memory
     Automaton(RuleArgs),
 }

@@ -61,12 +61,7 @@ impl Console {
         let mut text = String::new();
         for message in messages {
             text.push_str("shiwake: ");
-            for character in message.to_string().chars() {
-                match character.is_control() {
-                    true => text.extend(character.escape_default()),
-                    false => text.push(character),
-                }
-            }
+            push_printable(&mut text, &message.to_string());
             text.push('\n');
         }
         if !text.is_empty() {
@@ -79,5 +74,15 @@ impl Console {
     pub(crate) fn finish(&self) -> u8 {
         self.progress.clear();
         self.failed.load(Ordering::Relaxed).into()
+    }
+}
+
+/// Appends text with its control characters escaped, so that a terminal shows it and does not obey it.
+pub(crate) fn push_printable(out: &mut String, text: &str) {
+    for character in text.chars() {
+        match character.is_control() {
+            true => out.extend(character.escape_default()),
+            false => out.push(character),
+        }
     }
 }

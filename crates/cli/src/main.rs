@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod args;
 mod automaton;
 mod console;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args, &console),
         Command::DeadLetters(command) => dead_letters::run(command, &console),
         Command::Schedule(command) => schedule::run(command, &console),
+        Command::Analysis(command) => analysis::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),
     };
     match started {

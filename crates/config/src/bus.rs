@@ -17,6 +17,14 @@ pub fn local_bus<'a>(to: &'a str, account: &str, region: &str) -> Option<&'a str
     })
 }
 
+/// The ARN of a rule.
+pub fn rule_arn(account: &str, region: &str, bus: &str, name: &str) -> String {
+    match bus {
+        DEFAULT_BUS => format!("arn:aws:events:{region}:{account}:rule/{name}"),
+        _ => format!("arn:aws:events:{region}:{account}:rule/{bus}/{name}"),
+    }
+}
+
 /// What a bus's name says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusKind {

@@ -33,11 +33,12 @@ mod settings;
 mod target;
 mod text;
 
-pub use bus::{BusKind, DEFAULT_BUS, bus_name, local_bus};
+pub use bus::{BusKind, DEFAULT_BUS, bus_name, local_bus, rule_arn};
 pub use config::Config;
 pub use paths::expand;
 pub use pipe::{ConsumerSettings, EventSettings, Pipe, SourceSettings, Stage};
 pub use problem::{Cause, Problem, Problems};
+pub use read::JsonText;
 pub use rule::{ALL_EVENTS, Origin, Rule, check_retry};
 pub use schedule::{DEFAULT_GROUP, EventKind, Schedule};
 pub use secret::Secret;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use shiwake_compiler::Patterns;
-use shiwake_config::local_bus;
 
 use super::{Check, Finding, LintOptions, Severity, Subject};
 use crate::{engine, raw_json, witness};
@@ -20,7 +19,7 @@ pub(super) fn check(
     let mut forwards = BTreeMap::<_, Vec<_>>::new();
     for &subject in subjects {
         for target in &subject.rule.targets {
-            if let Some(next) = local_bus(&target.to, &options.account, &options.region) {
+            if let Some(next) = options.home.bus(&target.to) {
                 forwards.entry(subject.rule.bus()).or_default().push((subject, next));
             }
         }
@@ -68,7 +67,8 @@ fn shared_event(
     pairs: &mut impl Iterator,
 ) -> Option<String> {
     let all = a.shape.0.iter().flat_map(|a| b.shape.0.iter().map(move |b| (a, b)));
-    let event = all.zip(pairs).find_map(|((a, b), _)| witness::shared(patterns, a, b))?;
-    let rules = engine::compile([&*a.rule.pattern, &b.rule.pattern]);
-    (engine::verdicts(&rules, &event)? == [true; 2]).then_some(event)
+    let event =
+        all.zip(pairs).find_map(|((a, b), _)| witness::draft_of_both(patterns, a, b))?.finish();
+    let mut matcher = engine::compile([&*a.rule.pattern, &b.rule.pattern]).matcher();
+    (matcher.matches(event.as_bytes()).ok()?.len() == 2).then_some(event)
 }

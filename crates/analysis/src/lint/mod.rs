@@ -14,28 +14,20 @@ use shiwake_config::{ALL_EVENTS, Cause, Config, Problem, Problems, Rule};
 use shiwake_fanout::remote;
 use shiwake_runtime::{Dialect, RuleSet};
 
+use crate::Home;
 use crate::shape::Shape;
 pub use envelope::Envelope;
 pub use finding::{Check, Finding, Severity};
 
 /// What rules are checked against.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct LintOptions {
     /// The pattern language.
     pub dialect: Dialect,
     /// Whether events come in EventBridge's envelope.
     pub envelope: Envelope,
-    /// A bus's ARN names one of the rules' own buses if it has this account and region.
-    pub account: String,
-    /// See `account`.
-    pub region: String,
-}
-
-impl Default for LintOptions {
-    fn default() -> Self {
-        let (account, region) = ("000000000000".into(), "us-east-1".into());
-        Self { dialect: Dialect::default(), envelope: Envelope::default(), account, region }
-    }
+    /// Which ARNs name the rules' own buses.
+    pub home: Home,
 }
 
 /// A rule with a valid pattern.

@@ -70,10 +70,10 @@ struct Search<'s, 'a> {
 
 impl Search<'_, '_> {
     fn drop_copies(&mut self) {
-        let mut firsts = HashMap::with_capacity(self.rules.len());
+        let mut firsts = HashMap::<_, &Subject<'_>>::with_capacity(self.rules.len());
         for subject in std::mem::take(&mut self.rules) {
             match firsts.entry(subject.shape.fingerprint()) {
-                Entry::Occupied(first) => self.report(Check::Duplicate, subject, *first.get()),
+                Entry::Occupied(first) => self.report(Check::Duplicate, subject, first.get()),
                 Entry::Vacant(entry) => self.rules.push(*entry.insert(subject)),
             }
         }

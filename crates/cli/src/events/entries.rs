@@ -12,7 +12,7 @@ use shiwake_runtime::stream::Event;
 use shiwake_runtime::{Kind, Scanner, Value};
 
 use super::head::Head;
-use crate::args::RuleArgs;
+use crate::args::{DeploymentArgs, RuleArgs};
 
 /// Where a whole request, as for `--cli-input-json`, has its entries.
 pub(super) const REQUEST_KEY: &str = "Entries";
@@ -77,8 +77,18 @@ pub(crate) struct Entrance<'a> {
 impl<'a> Entrance<'a> {
     /// An entry's own bus is of no account if the user chose one, or if the rules know of none.
     pub(crate) fn new(args: &'a RuleArgs, config: &Config, bus: &'a str) -> Self {
-        let is_strict = args.bus.is_none() && config.buses().any(|bus| bus != DEFAULT_BUS);
-        let (account, region) = (args.deployment.account(), args.deployment.region());
+        Self::chosen(&args.deployment, args.bus.is_some(), config, bus)
+    }
+
+    /// The same, for a command with other flags for its rules.
+    pub(crate) fn chosen(
+        deployment: &'a DeploymentArgs,
+        is_chosen: bool,
+        config: &Config,
+        bus: &'a str,
+    ) -> Self {
+        let is_strict = !is_chosen && config.buses().any(|bus| bus != DEFAULT_BUS);
+        let (account, region) = (deployment.account(), deployment.region());
         Self { account, region, bus: is_strict.then_some(bus) }
     }
 }

@@ -1,5 +1,6 @@
 //! Runs the real binary, each time in a fresh directory.
 
+mod analysis;
 #[cfg(feature = "aws")]
 mod aws;
 mod compression;

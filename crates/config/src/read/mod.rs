@@ -5,6 +5,7 @@
 //! passes on as it was written. A derived `Deserialize` would stop at the first fault.
 
 mod import;
+mod json_text;
 mod layout;
 mod object;
 mod pattern;
@@ -22,6 +23,7 @@ use serde_json::value::RawValue;
 
 use crate::{BusKind, Cause, Config, DEFAULT_BUS, Origin, Problem};
 use import::Foreign;
+pub use json_text::JsonText;
 use layout::Layout;
 use object::Object;
 

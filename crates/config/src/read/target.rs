@@ -51,7 +51,8 @@ impl Reader<'_> {
         // The default id comes from the address as written, so it outlasts a change of a secret.
         let mut target = Target::with_options(&written_to?, options);
         if target.to.contains("${") {
-            target.to = self.section(object, "to")?;
+            // If a variable is not set, tools that deliver nothing can still use the target.
+            target.to = self.section(object, "to").unwrap_or(target.to);
         }
         target.id = id.unwrap_or(target.id);
         target.line = self.line_of(object.text).try_into().ok();

@@ -29,7 +29,7 @@ pub use endpoints::AwsEndpoints;
 pub use error::SettingsError;
 #[cfg(feature = "kafka")]
 pub use kafka::describe as describe_kafka_error;
-pub use recipe::compile;
+pub use recipe::{compile, transform};
 
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.
 #[derive(Clone, Debug, Default)]

@@ -67,7 +67,12 @@ fn check_sections(address: Address<'_>, options: &Options) -> Result<(), Setting
     }
 }
 
-fn transform(options: &Options) -> Result<Transform, SettingsError> {
+/// Compiles a target's input settings alone.
+///
+/// # Errors
+///
+/// A bad path or template.
+pub fn transform(options: &Options) -> Result<Transform, SettingsError> {
     let (key, compiled) = match &options.input {
         None => return Ok(Transform::default()),
         Some(Input::Constant(json)) => ("input", Transform::constant(json)),
