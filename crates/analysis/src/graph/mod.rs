@@ -6,7 +6,7 @@ mod mermaid;
 use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use shiwake_compiler::{PathId, Patterns};
-use shiwake_config::{Config, Rule, Target};
+use shiwake_config::{Config, Pipe, Rule, Target};
 use shiwake_fanout::remote;
 use shiwake_runtime::Dialect;
 
@@ -103,6 +103,7 @@ impl Graph {
             let node = builder.node(NodeKind::Schedule, label, schedule.enabled);
             builder.deliver(node, &schedule.target);
         }
+        config.pipes().for_each(|pipe| builder.pipe(pipe));
         builder.graph
     }
 }
@@ -154,23 +155,36 @@ impl Builder<'_> {
         lists.flat_map(|list| self.patterns.condition(list.condition).strings()).collect()
     }
 
+    fn pipe(&mut self, pipe: &Pipe) {
+        let source = self.address(NodeKind::Source, &pipe.from);
+        let node = self.node(NodeKind::Pipe, pipe.name.to_string(), pipe.enabled);
+        self.edge(source, node, EdgeKind::Events);
+        self.send(node, pipe.enrichment.as_ref().map(|stage| &*stage.to), EdgeKind::Enrichment);
+        self.send(node, Some(&pipe.target.to), EdgeKind::Events);
+        self.send(node, pipe.source.dead_letter_queue.as_deref(), EdgeKind::DeadLetters);
+    }
+
     fn deliver(&mut self, from: usize, target: &Target) {
-        let to = self.address(NodeKind::Target, &target.to);
-        self.edge(from, to, EdgeKind::Events);
-        if let Some(queue) = &target.options().dead_letter_queue {
-            let queue = self.address(NodeKind::Target, queue);
-            self.edge(from, queue, EdgeKind::DeadLetters);
+        self.send(from, Some(&target.to), EdgeKind::Events);
+        self.send(from, target.options().dead_letter_queue.as_deref(), EdgeKind::DeadLetters);
+    }
+
+    fn send(&mut self, from: usize, address: Option<&str>, kind: EdgeKind) {
+        if let Some(to) = address.map(|address| self.address(NodeKind::Target, address)) {
+            self.edge(from, to, kind);
         }
     }
 
-    /// One address is one node, whether it is read or written. `kind` counts if it is new.
+    /// One address is one node, whether it is read or written. It is a target if anything writes to it.
     fn address(&mut self, kind: NodeKind, address: &str) -> usize {
         if let Some(bus) = self.home.bus(address) {
             return self.shared(NodeKind::Bus, bus, || bus.into());
         }
         let count = self.graph.nodes.len();
         let node = self.shared(NodeKind::Target, address, || remote::label(address));
-        self.graph.nodes[count..].iter_mut().for_each(|new| new.kind = kind);
+        if node == count || kind == NodeKind::Target {
+            self.graph.nodes[node].kind = kind;
+        }
         node
     }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use shiwake_config::{Cause, Origin, Problem, Rule};
+use shiwake_config::{Cause, Origin, Pipe, Problem, Rule};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -69,6 +69,9 @@ pub struct Finding {
     /// The rule's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// The pipe's name, if it is about one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipe: Option<String>,
     /// The path of the condition at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -90,6 +93,7 @@ impl Finding {
             file: None,
             line: None,
             rule: None,
+            pipe: None,
             path: None,
             message: message.to_string(),
             other: None,
@@ -101,7 +105,11 @@ impl Finding {
         Self { rule: Some(rule.name.to_string()), ..self.at(&rule.origin) }
     }
 
-    pub(super) fn at(self, origin: &Origin) -> Self {
+    pub(super) fn of_pipe(self, pipe: &Pipe) -> Self {
+        Self { pipe: Some(pipe.name.to_string()), ..self.at(&pipe.origin) }
+    }
+
+    fn at(self, origin: &Origin) -> Self {
         let (file, line) = match origin {
             Origin::Line(file, line) => (Some(file), Some(*line)),
             Origin::File(file) => (Some(file), None),

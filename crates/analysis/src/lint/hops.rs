@@ -4,22 +4,18 @@ use std::collections::BTreeMap;
 
 use shiwake_compiler::Patterns;
 
-use super::{Check, Finding, LintOptions, Severity, Subject};
-use crate::{engine, raw_json, witness};
+use super::{Check, Finding, Severity, Subject};
+use crate::{Home, engine, raw_json, witness};
 
 /// Pairs of alternatives to try in all.
 const MOST_PAIRS: usize = 200_000;
 
 /// The subjects are the enabled rules of all buses.
-pub(super) fn check(
-    patterns: &Patterns,
-    subjects: &[&Subject<'_>],
-    options: &LintOptions,
-) -> Vec<Finding> {
+pub(super) fn check(patterns: &Patterns, subjects: &[&Subject<'_>], home: &Home) -> Vec<Finding> {
     let mut forwards = BTreeMap::<_, Vec<_>>::new();
     for &subject in subjects {
         for target in &subject.rule.targets {
-            if let Some(next) = options.home.bus(&target.to) {
+            if let Some(next) = home.bus(&target.to) {
                 forwards.entry(subject.rule.bus()).or_default().push((subject, next));
             }
         }

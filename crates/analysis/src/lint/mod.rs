@@ -1,6 +1,7 @@
 //! Finds what is wrong with rules, or likely to be, without any events.
 
 mod aws;
+mod cycles;
 mod envelope;
 mod finding;
 mod hops;
@@ -10,7 +11,7 @@ mod overlap;
 use std::collections::BTreeMap;
 
 use shiwake_compiler::{Outline, Patterns};
-use shiwake_config::{ALL_EVENTS, Cause, Config, Problem, Problems, Rule};
+use shiwake_config::{ALL_EVENTS, Cause, Config, Pipe, Problem, Problems, Rule};
 use shiwake_fanout::remote;
 use shiwake_runtime::{Dialect, RuleSet};
 
@@ -50,6 +51,11 @@ pub fn lint_pattern(pattern: &str, options: &LintOptions) -> Vec<Finding> {
 
 /// Checks each rule's pattern, and the rules against each other.
 pub fn lint_rules(rules: &[Rule], options: &LintOptions) -> Vec<Finding> {
+    in_order(check_flow(rules, &[], options))
+}
+
+/// The pipes are the enabled ones.
+fn check_flow(rules: &[Rule], pipes: &[&Pipe], options: &LintOptions) -> Vec<Finding> {
     let (mut patterns, mut findings) = (Patterns::new(options.dialect), Vec::new());
     let outlines = rules.iter().filter_map(|rule| {
         let (outline, found) = read(&mut patterns, &rule.pattern, options);
@@ -67,21 +73,26 @@ pub fn lint_rules(rules: &[Rule], options: &LintOptions) -> Vec<Finding> {
         on_bus.retain(|subject| subject.rule.enabled && !subject.shape.0.is_empty());
         findings.extend(overlap::check(&patterns, on_bus));
     }
-    findings.extend(hops::check(
-        &patterns,
-        &Vec::from_iter(buses.into_values().flatten()),
-        options,
-    ));
-    in_order(findings)
+    let enabled: Vec<_> = buses.into_values().flatten().collect();
+    findings.extend(hops::check(&patterns, &enabled, &options.home));
+    findings.extend(cycles::check(&patterns, &enabled, pipes, &options.home));
+    findings
 }
 
-/// Checks all that was loaded: [`lint_rules`], the targets, and the files themselves. It needs no
+/// Checks all that was loaded: [`lint_rules`], the targets, the pipes, and the files themselves. It needs no
 /// target's secrets, nor the ARNs that a template leaves open.
 ///
 /// # Errors
 /// The files that could not be read.
 pub fn lint(config: Config, options: &LintOptions) -> Result<Vec<Finding>, Problems> {
-    let mut findings = lint_rules(config.rules(), options);
+    let enabled: Vec<_> = config.pipes().filter(|pipe| pipe.enabled).collect();
+    let mut findings = check_flow(config.rules(), &enabled, options);
+    // A pipe filters its source's records, which have no envelope.
+    let for_filters = LintOptions { envelope: Envelope::Never, ..options.clone() };
+    for pipe in config.pipes() {
+        let found = pipe.filters.iter().flat_map(|filter| lint_pattern(filter, &for_filters));
+        findings.extend(found.map(|finding| finding.of_pipe(pipe)));
+    }
     let compiled = config.compile_with(&RuleSet::builder().dialect(options.dialect), check_targets);
     let problems = compiled.err().into_iter().flat_map(|Problems(problems)| problems);
     let (unreadable, problems): (Vec<_>, Vec<_>) =

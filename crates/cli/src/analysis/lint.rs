@@ -12,7 +12,8 @@ use crate::rules;
 pub(super) fn run(args: &LintArgs, console: &Console) -> Result<()> {
     let config = args.reading.read(&args.rules);
     let checked = counted(config.rules().len() as u64, "rule");
-    let is_empty = config.rules().is_empty() && config.schedules().is_empty();
+    let is_empty =
+        config.rules().is_empty() && config.schedules().is_empty() && config.pipes().len() == 0;
     let envelope = match args.envelope {
         args::Envelope::Auto => Envelope::Auto,
         args::Envelope::Always => Envelope::Always,
@@ -43,7 +44,7 @@ pub(super) fn run(args: &LintArgs, console: &Console) -> Result<()> {
 }
 
 fn write_finding(page: &mut Page, finding: &Finding) {
-    let Finding { severity, check, file, line, rule, path, message, example, .. } = finding;
+    let Finding { severity, check, file, line, rule, pipe, path, message, example, .. } = finding;
     if let Some(file) = file {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         page.put(PLAIN, format_args!("{file}{line}: "));
@@ -54,8 +55,10 @@ fn write_finding(page: &mut Page, finding: &Finding) {
         Severity::Note => NEUTRAL,
     };
     page.put(style.bold(), severity).put(PLAIN, ": ");
-    if let Some(rule) = rule {
-        page.put(BOLD, format_args!("rule {rule:?}")).put(PLAIN, ": ");
+    for (what, name) in [("rule", rule), ("pipe", pipe)] {
+        if let Some(name) = name {
+            page.put(BOLD, format_args!("{what} {name:?}")).put(PLAIN, ": ");
+        }
     }
     if let Some(path) = path {
         page.put(PLAIN, format_args!("{path}: "));
