@@ -4,6 +4,7 @@ mod analysis;
 mod delivery;
 mod schedule;
 mod serve;
+mod topic;
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub(crate) use analysis::*;
 pub(crate) use delivery::*;
 pub(crate) use schedule::*;
 pub(crate) use serve::*;
+pub(crate) use topic::*;
 
 /// Match JSON events against Amazon EventBridge patterns
 #[derive(Parser)]

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::door::Budget;
 use crate::events::Events;
 use crate::metrics::Metrics;
+use crate::pipes::{self, Pipes};
 use crate::targets::Targets;
 use crate::wire::{ApiError, Result};
 use crate::{Error, Settings, events, metrics};
@@ -29,6 +30,7 @@ pub struct Shared {
     pub(crate) targets: Targets,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) events: Events,
+    pub(crate) pipes: Pipes,
     pub(crate) budget: Budget,
     /// Ends background tasks and long replies.
     pub(crate) stopping: CancellationToken,
@@ -77,6 +79,7 @@ impl Server {
         let server = Self(Arc::new(Shared {
             targets: Targets::new(router.clone(), remotes, settings.reach.clone()),
             events: Events::default(),
+            pipes: Pipes::default(),
             budget: Budget::default(),
             stopping: CancellationToken::new(),
             reloading: Mutex::default(),
@@ -88,9 +91,11 @@ impl Server {
 
         // Every route must be in place before the router starts on its backlog.
         events::load(&server, &files)?;
+        pipes::load(&server)?;
         server.reload(files)?;
         server.router.start()?;
         events::start(&server);
+        pipes::start(&server);
         metrics::start(&server);
         Ok(server)
     }
@@ -100,11 +105,14 @@ impl Server {
     /// # Errors
     ///
     /// Every fault of `files`, and each name that the API has taken. Nothing changes then.
-    pub fn reload(&self, files: Config) -> Result<(), Error> {
+    pub fn reload(&self, mut files: Config) -> Result<(), Error> {
         let _only_one = self.reloading.lock();
         // Each part first checks its share of the files. Only when all have passed does any commit.
+        let pipes = pipes::plan(self, &mut files)?;
         let rules = events::plan(self, files)?;
-        rules.commit()
+        rules.commit()?;
+        pipes.commit(self);
+        Ok(())
     }
 
     /// Stops. What is undelivered is kept for the next start.
@@ -114,6 +122,7 @@ impl Server {
     /// If that could not all be stored.
     pub async fn close(&self) -> Result<(), Error> {
         self.stopping.cancel();
+        pipes::close(self).await;
         let closed = self.router.close().await;
         self.resources.sync()?;
         Ok(closed?)

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use shiwake_bus::Router;
 
-use super::{DeploymentArgs, EventArgs, RuleArgs};
+use super::{DeploymentArgs, EventArgs, RuleArgs, TopicArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct RouteArgs {
@@ -28,6 +28,9 @@ pub(crate) struct RouteArgs {
 
     #[command(flatten)]
     pub(crate) events: EventArgs,
+
+    #[command(flatten)]
+    pub(crate) topic: TopicArgs,
 }
 
 pub(crate) const DEFAULT_DATA: &str = ".shiwake";

@@ -6,6 +6,8 @@
 mod dry_run;
 mod intake;
 mod monitor;
+#[cfg(feature = "kafka")]
+mod topic;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,6 +39,15 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
     let engine = rules::with_dialect(&args.rules, args.events.builder());
     if !config.rules().iter().any(|rule| rule.enabled && rule.bus() == bus) {
         return rules::compile_bus(config, &bus, &engine, console).map(drop);
+    }
+    if config.pipes().len() > 0 {
+        console.note("pipes run only under `shiwake serve`");
+    }
+    if args.topic.from.is_some() {
+        #[cfg(feature = "kafka")]
+        return topic::run(args, config, &bus, engine, console);
+        #[cfg(not(feature = "kafka"))]
+        bail!("this build cannot read Kafka: build it with `--features kafka`");
     }
     let is_stopping = AtomicBool::new(false);
     let entrance = Entrance::new(&args.rules, &config, &bus);

@@ -24,6 +24,7 @@ use shiwake_fanout::{
 
 use crate::Server;
 use crate::wire::{Api, ApiError, Result};
+pub(crate) use scrape::Table;
 
 type Labels<V, const N: usize> = [(&'static str, V); N];
 type RuleCounter = Family<Labels<String, 2>, Counter>;

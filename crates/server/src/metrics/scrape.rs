@@ -58,14 +58,14 @@ impl Scrape {
 }
 
 /// Writes metrics that have one series for each row.
-struct Table<'a, 'e, T> {
-    encoder: &'a mut DescriptorEncoder<'e>,
-    label: &'static str,
-    rows: &'a BTreeMap<String, T>,
+pub(crate) struct Table<'a, 'e, T> {
+    pub(crate) encoder: &'a mut DescriptorEncoder<'e>,
+    pub(crate) label: &'static str,
+    pub(crate) rows: &'a BTreeMap<String, T>,
 }
 
 impl<T> Table<'_, '_, T> {
-    fn column<M: EncodeMetric>(
+    pub(crate) fn column<M: EncodeMetric>(
         &mut self,
         name: &str,
         help: &str,

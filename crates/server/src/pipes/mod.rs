@@ -1,19 +1,12 @@
-//! The Pipes API.
+//! The Pipes API, and the pipes of the operator's files.
 
-use axum::Router;
+mod convert;
+mod definition;
+mod files;
+mod metrics;
+mod operations;
+mod registry;
 
-use crate::Server;
-use crate::wire::{ApiError, Arn, Result, Tags};
-
-pub(crate) fn routes() -> Router<Server> {
-    Router::new()
-}
-
-/// Runs `change` on the tags of a resource, and stores them if they have changed. It may block.
-pub(crate) fn with_tags<T>(
-    _server: &Server,
-    arn: Arn<'_>,
-    _change: impl FnOnce(&mut Tags) -> Result<T>,
-) -> Result<T> {
-    Err(ApiError::not_found(format!("{} does not exist.", arn.resource)))
-}
+pub(crate) use files::plan;
+pub(crate) use operations::{routes, with_tags};
+pub(crate) use registry::{Pipes, close, load, start};

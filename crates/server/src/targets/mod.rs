@@ -164,7 +164,13 @@ impl Targets {
         Ok((url, Options { rate_limit, ..options }))
     }
 
-    fn destination(&self, arn: &str, to: &str, options: &Options) -> Result<Arc<Destination>> {
+    /// The destination for what [`address`](Self::address) has made of `arn`, if it may be called.
+    pub(crate) fn destination(
+        &self,
+        arn: &str,
+        to: &str,
+        options: &Options,
+    ) -> Result<Arc<Destination>> {
         let Arn { service, resource, .. } = Arn::parse(arn)?;
         let name = resource.split('/').nth(1);
         let real = || self.router.destination(to, options, name, &self.guarded);
