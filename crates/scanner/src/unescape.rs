@@ -1,8 +1,8 @@
 //! Decodes the escapes of a JSON string.
 
-use fearless_simd::{prelude::*, u8x32};
+use fearless_simd::{prelude::*, u8x32, u32x8};
 
-use crate::{Document, Span};
+use crate::{Document, Item, Span};
 
 impl Span {
     /// The size of a buffer for [`Document::unescape`].
@@ -37,6 +37,51 @@ impl Document<'_> {
         }
         len
     }
+
+    /// Decodes a member's key if it comes to under 32 bytes. It gives those, followed by anything,
+    /// their number, and the offset of the closing quote.
+    ///
+    /// The key is put together in a register: a read of what several writes have just put in memory
+    /// would wait for them all.
+    #[inline(always)]
+    pub fn unescape_short_key<S: Simd>(
+        &self,
+        simd: S,
+        member: Item,
+    ) -> Option<(u8x32<S>, usize, usize)> {
+        let lanes = u8x32::from_fn(simd, |lane| lane as u8);
+        // The text from `origin` lines up with the part of the key that is still to come.
+        let (mut origin, mut len, mut key) = (self.start(member) + 1, 0, lanes);
+        while len < 32 {
+            let text = u8x32::load_array_ref(simd, self.window(origin));
+            key = lanes.simd_lt(len as u8).select(key, text);
+            if self.bytes().get(origin + len) != Some(&b'\\') {
+                let stops = (text.simd_eq(b'"') | text.simd_eq(b'\\')).to_bitmask() as u32;
+                len = (stops >> len << len | 1 << 31).trailing_zeros() as usize;
+            }
+            let stop: &[u8; 32] = self.window(origin + len);
+            if stop[0] != b'\\' {
+                return (stop[0] == b'"').then_some((key, len, origin + len));
+            }
+            let (character, used) = escape(stop);
+            let (bytes, width) = utf8(character);
+            let bytes = u32x8::splat(simd, bytes.rotate_left(8 * len as u32)).bitcast();
+            key = lanes.simd_lt(len as u8).select(key, bytes);
+            (origin, len) = (origin + used - width, len + width);
+        }
+        None
+    }
+}
+
+/// A character's bytes as one word, and their number.
+#[inline(always)]
+fn utf8(character: char) -> (u32, usize) {
+    if character.is_ascii() {
+        return (character.into(), 1);
+    }
+    let mut bytes = [0; 4];
+    let width = character.encode_utf8(&mut bytes).len();
+    (u32::from_le_bytes(bytes), width)
 }
 
 /// The character that the escape at the start of `text` stands for, and that escape's length.

@@ -86,12 +86,9 @@ impl Values<'_> {
     #[inline(always)]
     fn add(&mut self, member: &Member, path: &Path, odd_keys: &[OddKey<'_>]) {
         let Member { item, scope, .. } = *member;
-        let key_end = match member.odd_key() {
-            None => member.key as usize + path.key.len(),
-            Some(odd) if odd_keys[odd as usize].rest.is_some() => {
-                return self.objects.push(Object { item, scope, dotted_key: odd });
-            }
-            Some(odd) => odd_keys[odd as usize].end,
+        let key_end = match member.key_end(path, odd_keys) {
+            Ok(end) => end,
+            Err(dotted_key) => return self.objects.push(Object { item, scope, dotted_key }),
         };
         match self.document.value_after(key_end) {
             (_, Kind::Object) => self.objects.push(Object { item, scope, dotted_key: NONE }),

@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u8x32};
+use fearless_simd::prelude::*;
 use shiwake_compiler::{Path, hash_key, hash_short_key};
 use shiwake_scanner::{Document, Item};
 
-use super::{FieldId, Reader, ScopeId, head};
+use super::{FieldId, Reader, ScopeId};
 
 const BUCKETS: usize = 1024;
 /// Offsets are lower.
@@ -25,7 +25,7 @@ pub(super) struct Member {
     hash: u32,
     pub(super) item: Item,
     /// The offset of its key's content, or [`FIRST_ODD_KEY`] plus the index of an odd key.
-    pub(super) key: u32,
+    key: u32,
     pub(super) scope: ScopeId,
     /// The field that it is part of, once read. Only the first member of a chain is told.
     pub(super) field: FieldId,
@@ -37,13 +37,17 @@ impl Member {
         Self { next: 0, hash: 0, item, key, scope, field: FieldId::MISSING }
     }
 
+    /// The offset of its key's closing quote; or, if the key goes on after a dot, which odd key it is.
     #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.key < FIRST_ODD_KEY
+    pub(super) fn key_end(&self, path: &Path, odd_keys: &[OddKey<'_>]) -> Result<usize, u32> {
+        let Some(odd) = self.odd_key() else { return Ok(self.key as usize + path.key.len()) };
+        std::hint::cold_path();
+        let OddKey { rest, end, .. } = odd_keys[odd as usize];
+        if rest.is_some() { Err(odd) } else { Ok(end) }
     }
 
     #[inline(always)]
-    pub(super) fn odd_key(&self) -> Option<u32> {
+    fn odd_key(&self) -> Option<u32> {
         self.key.checked_sub(FIRST_ODD_KEY)
     }
 }
@@ -230,21 +234,18 @@ impl<'r, S: Simd> Reader<'r, S> {
     #[cold]
     fn add_odd_member(&mut self, parent: FieldId, item: Item, scope: ScopeId) {
         vectorized!(self.simd, {
-            let span = self.document.key(self.simd, item);
-            let (key, padded) = self.unescaped(span);
-            let window = head(padded);
-            let dots = u8x32::load_array_ref(self.simd, window).simd_eq(b'.').to_bitmask();
-            if !(1..window.len()).contains(&key.len())
-                || (dots.trailing_zeros() as usize) < key.len()
-            {
-                return self.add_odd_key(parent, (item, scope), key, span.end);
+            let Some((key, len @ 1.., end)) = self.document.unescape_short_key(self.simd, item)
+            else {
+                let span = self.document.key(self.simd, item);
+                return self.add_odd_key(parent, (item, scope), self.unescaped(span).0, span.end);
+            };
+            let window: &[u8; 32] = self.arena.alloc(key.into());
+            let step = &window[..len];
+            if (key.simd_eq(b'.').to_bitmask().trailing_zeros() as usize) < len {
+                return self.add_odd_key(parent, (item, scope), step, end);
             }
-            let step = OddKey { step: key, rest: None, end: span.end };
-            self.add_step(
-                hash_short_key(window, key.len()).wrapping_add(parent.0),
-                (item, scope),
-                step,
-            );
+            let hash = hash_short_key(window, len).wrapping_add(parent.0);
+            self.add_step(hash, (item, scope), OddKey { step, rest: None, end });
         });
     }
 

@@ -129,10 +129,9 @@ impl<'r, S: Simd> Reader<'r, S> {
         if member.field != FieldId::MISSING {
             return member.field;
         }
-        let is_simple = member.is_plain() & (member.scope == ScopeId::ROOT)
-            && finder.after(&member, path).is_none();
-        let value =
-            is_simple.then(|| self.document.value_after(member.key as usize + path.key.len()));
+        let is_single = member.scope == ScopeId::ROOT && finder.after(&member, path).is_none();
+        let key_end = member.key_end(path, &self.odd_keys).ok().filter(|_| is_single);
+        let value = key_end.map(|end| self.document.value_after(end));
         let id = match value {
             None | Some((_, Kind::Array)) => self.gather(index, path),
             Some((_, Kind::Object)) => {

@@ -110,6 +110,21 @@ fn an_object_with_thousands_of_keys() {
 }
 
 #[test]
+fn an_escape_at_each_place_of_keys_of_each_length() {
+    for (letter, escape) in
+        [("a", r"\u0061"), (r#"\""#, r#"\""#), ("é", r"\u00e9"), ("😀", r"\ud83d\ude00")]
+    {
+        let (mut patterns, mut events) = (Vec::new(), Vec::new());
+        for (before, after) in (0..35).flat_map(|before| [0, 1, 27].map(|after| (before, after))) {
+            let key = |middle| format!("{}{middle}{}", "x".repeat(before), "y".repeat(after));
+            patterns.push(format!(r#"{{"{}":[1]}}"#, key(letter)));
+            events.push(format!(r#"{{"{}":1}}"#, key(escape)));
+        }
+        assert_eq!(check(&patterns, &events), events.len());
+    }
+}
+
+#[test]
 fn a_near_miss_is_not_an_absence() {
     // Each index leads to the rule by a part of its matcher, which then rejects the leaf.
     let matchers = |n| {
