@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use shiwake_benches::{Contestant, Pass, Workload, race, target_folder};
+use tempfile::TempDir;
 
 use super::threads::batching;
 use crate::options::{Options, Selected};
@@ -42,9 +43,7 @@ pub(super) fn run(options: &Options) -> Result<Table> {
     let binary = options.binary.clone().map_or_else(build_binary, Ok)?;
     let rules = workload.rules.compile()?;
 
-    // Under `target`, because the system's temporary folder may be held in memory.
-    fs::create_dir_all(target_folder())?;
-    let scratch = tempfile::tempdir_in(target_folder())?;
+    let scratch = scratch()?;
     let [input, empty, output] =
         ["input", "empty", "output"].map(|file| scratch.path().join(file).with_extension("jsonl"));
     let text = workload.events.text();
@@ -90,6 +89,12 @@ pub(super) fn run(options: &Options) -> Result<Table> {
         );
     }
     Ok(table)
+}
+
+/// Under `target`, because the system's temporary folder may be held in memory.
+pub(super) fn scratch() -> Result<TempDir> {
+    fs::create_dir_all(target_folder())?;
+    Ok(tempfile::tempdir_in(target_folder())?)
 }
 
 pub(super) fn build_binary() -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 mod arrays;
 mod command;
 mod delivery;
+mod forms;
 mod levels;
 mod live;
 mod peers;
@@ -39,6 +40,8 @@ pub(crate) enum Section {
     Threads,
     /// `shiwake match` on a large file, beside the library
     Command,
+    /// `shiwake match` on each form of event file
+    Forms,
     /// Changing rules while they are in use
     Live,
     /// Any match, the first match, and reading a field
@@ -70,6 +73,7 @@ impl Section {
             Self::Arrays => arrays::run(options),
             Self::Threads => threads::run(options),
             Self::Command => command::run(options),
+            Self::Forms => forms::run(options),
             Self::Queries => queries::run(options),
             Self::Route => delivery::files::run(options),
             Self::Publish => delivery::publish::run(options),

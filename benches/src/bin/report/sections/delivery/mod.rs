@@ -17,12 +17,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use shiwake_benches::{Events, Rules, Workload, target_folder};
+use shiwake_benches::{Events, Rules, Workload};
 use shiwake_bus::config::{Config, Rule};
 use shiwake_bus::fanout::{BatchLimits, Message, Outcomes, Target, async_trait};
 use tempfile::TempDir;
 
-use super::command::{build_binary, write_copies};
+use super::command::{build_binary, scratch, write_copies};
 use crate::options::{Options, Selected};
 
 /// The rules take turns among this many files.
@@ -31,12 +31,6 @@ const FILES: usize = 10;
 /// One workload takes as long as a whole section elsewhere.
 fn first_workload(options: &Options) -> Result<Selected> {
     options.selected()?.next().context("no workload is selected")?
-}
-
-/// Under `target`, because the system's temporary folder may be held in memory.
-fn scratch() -> Result<TempDir> {
-    fs::create_dir_all(target_folder())?;
-    Ok(tempfile::tempdir_in(target_folder())?)
 }
 
 /// A folder in which the binary runs.
