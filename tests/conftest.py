@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Aws, Serve, Server, environment, eventually, free_port  # noqa: E402
+from harness import Aws, Receiver, Serve, Server, environment, eventually, free_port  # noqa: E402
 
 
 @pytest.fixture
@@ -41,6 +42,12 @@ def server(serve: Serve) -> Server:
 @pytest.fixture
 def events(server: Server) -> Any:
     return server.client("events")
+
+
+@pytest.fixture
+def receiver() -> Iterator[Receiver]:
+    with closing(Receiver()) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """What the client tests share. The fixtures are in conftest.py."""
 
 from harness.aws import Aws, Queue, client, refused
+from harness.receiver import Receiver
 from harness.server import Reply, Serve, Server
 from harness.system import BINARY, TOOLS, environment, eventually, free_port
 from harness.tofu import Tofu
@@ -10,6 +11,7 @@ __all__ = [
     "TOOLS",
     "Aws",
     "Queue",
+    "Receiver",
     "Reply",
     "Serve",
     "Server",
