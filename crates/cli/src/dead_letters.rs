@@ -44,7 +44,7 @@ fn open(args: &DeadLetterArgs) -> Result<(DeadLetters, Filter)> {
     if !data.folder.exists() && data.folder != *DEFAULT_DATA {
         bail!("{}: there is no such data folder", data.folder.display());
     }
-    Ok((DeadLetters::open(data.folder)?, Filter { bus, rule, target, since, until }))
+    Ok((DeadLetters::open(data.folder)?, Filter { bus, rule, target, id: None, since, until }))
 }
 
 fn redrive(args: &RedriveArgs, console: &Console) -> Result<()> {

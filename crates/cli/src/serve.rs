@@ -37,7 +37,7 @@ pub(crate) fn run(args: &ServeArgs, console: &Console) -> Result<()> {
             Error::Files(problems) => rules::refuse(problems, console),
             other => other.into(),
         })?;
-        tracing::info!(url = door.url(), "listening");
+        tracing::info!(url = door.url(), console = door.url() + "/console", "listening");
         console.print(format!("{}\n", door.url()).as_bytes());
 
         let stop = async {

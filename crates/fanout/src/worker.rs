@@ -221,6 +221,19 @@ impl Destination {
 }
 
 impl Outcomes {
+    /// What came of the message at `index`.
+    ///
+    /// # Errors
+    ///
+    /// Its failure, or `None` if the target gave it no outcome.
+    pub fn of(&self, index: usize) -> Result<(), Option<&Failure>> {
+        match self {
+            Self::Delivered => Ok(()),
+            Self::Failed(failure) => Err(Some(failure)),
+            Self::Each(listed) => listed.get(index).ok_or(None)?.as_ref().map(drop).map_err(Some),
+        }
+    }
+
     /// The failures in a batch of `count`, each with its index.
     pub fn into_failures(self, count: usize) -> impl Iterator<Item = (usize, Failure)> {
         let (listed, rest) = match self {

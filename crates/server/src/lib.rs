@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! connection ─► door ─► events, scheduler, pipes ─► wire      what the three APIs share
-//!               │       ingest, metrics          └► targets   what an API's target may reach
+//!               │       ingest, metrics, console └► targets   what an API's target may reach
 //!               └ TLS, limits, Host and Origin, signatures
 //! ```
 //!
@@ -21,6 +21,7 @@
 
 #![forbid(unsafe_code)]
 
+mod console;
 mod door;
 mod error;
 mod events;

@@ -6,13 +6,14 @@ use axum::http::{Method, Uri};
 use axum::routing::{get, post};
 
 use crate::wire::{self, ApiError, Arn, Body, Code, Empty, Json, Name, Query, Result, Tags};
-use crate::{Server, events, ingest, metrics, pipes, scheduler, targets};
+use crate::{Server, console, events, ingest, metrics, pipes, scheduler, targets};
 
 pub(crate) fn all(server: &Server) -> Router {
     Router::new()
         .route("/", post(events::call))
         .merge(scheduler::routes())
         .merge(pipes::routes())
+        .merge(console::routes())
         .route("/tags/{arn}", get(list_tags).post(tag).delete(untag))
         .route("/buses/{name}/events", post(ingest::lines))
         .route("/captured", get(targets::list_captured).delete(targets::clear_captured))

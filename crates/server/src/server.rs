@@ -10,6 +10,7 @@ use shiwake_config::Config;
 use shiwake_fanout::remote::Remotes;
 use tokio_util::sync::CancellationToken;
 
+use crate::console::Tap;
 use crate::door::Budget;
 use crate::events::Events;
 use crate::metrics::Metrics;
@@ -29,6 +30,7 @@ pub struct Shared {
     pub(crate) resources: Resources,
     pub(crate) targets: Targets,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) tap: Arc<Tap>,
     pub(crate) events: Events,
     pub(crate) pipes: Pipes,
     pub(crate) budget: Budget,
@@ -58,6 +60,7 @@ impl Server {
     /// Outside a tokio runtime.
     pub fn open(settings: Settings, files: Config) -> Result<Self, Error> {
         let metrics = Arc::new(Metrics::new(settings.metrics_by_rule));
+        let tap = Tap::before(metrics.clone());
         let remotes = Remotes::default().aws_endpoints(&settings.reach.aws_endpoints);
         let mut builder = settings.data.as_ref().map_or_else(Router::in_memory, Router::on_disk);
         if let Some(bytes) = settings.max_data {
@@ -69,7 +72,7 @@ impl Server {
             .allow_aws_sources(settings.allow_aws_sources)
             .rules(settings.rules.clone())
             .clock(settings.clock.clone())
-            .observer(metrics.clone())
+            .observer(tap.clone())
             .remotes(remotes.clone())
             .prepare(Config::default())?;
         let resources = match &settings.data {
@@ -87,6 +90,7 @@ impl Server {
             router,
             resources,
             metrics,
+            tap,
         }));
 
         // Every route must be in place before the router starts on its backlog.

@@ -93,6 +93,8 @@ pub struct Filter {
     pub rule: Option<String>,
     /// Only of the target with this id, or of this destination.
     pub target: Option<String>,
+    /// Only of the event with this id of ours.
+    pub id: Option<String>,
     /// Only from this time on.
     pub since: Option<Timestamp>,
     /// Only from before this time.
@@ -107,6 +109,7 @@ impl Filter {
         allows(&self.bus, &letter.bus)
             && allows(&self.rule, &letter.rule)
             && (allows(&self.target, &letter.target) || allows(&self.target, &letter.destination))
+            && allows(&self.id, &letter.id)
             && self.since.is_none_or(|since| letter.time >= since)
             && self.until.is_none_or(|until| letter.time < until)
     }

@@ -34,6 +34,11 @@ impl Builder {
         Self { dialect, ..self }
     }
 
+    /// What [`dialect`](Self::dialect) has set.
+    pub fn language(&self) -> Dialect {
+        self.dialect
+    }
+
     /// The largest event. The default is 64 MiB.
     pub fn max_event_bytes(self, max_bytes: usize) -> Self {
         Self { limits: Limits { max_bytes, ..self.limits }, ..self }

@@ -19,7 +19,7 @@ use super::body::{self, Claim, MAX_BULK_BYTES, MAX_CALL_BYTES};
 use super::hosts;
 use super::signature::{self, Signature};
 use crate::wire::{Api, ApiError, Code, Result};
-use crate::{Access, Server, routes};
+use crate::{Access, Server, console, routes};
 
 /// Probes have no keys and any `Host`, and these paths tell nothing.
 const OPEN_PATHS: [&str; 2] = ["/health", "/ready"];
@@ -96,6 +96,9 @@ impl Gate {
             return Err(ApiError::new(Code::Throttling, "Rate exceeded: too many connections."));
         }
         hosts::check(&head.headers, hosts)?;
+        if console::is_page(path) {
+            return Ok(Vec::new());
+        }
         let needs_signature = !keys.is_empty() && !(api == Api::Own && self.has_token(head)?);
         let signature = needs_signature.then(|| Signature::read(head, api, keys)).transpose()?;
 

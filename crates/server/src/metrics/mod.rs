@@ -123,13 +123,10 @@ impl Observer for Metrics {
         outcomes: &Outcomes,
         now: Timestamp,
     ) {
-        let is_delivered = |index: usize| match outcomes {
-            Outcomes::Delivered => true,
-            Outcomes::Failed(_) => false,
-            Outcomes::Each(each) => each.get(index).is_some_and(Result::is_ok),
-        };
         let mut last = None;
-        for (_, message) in batch.iter().enumerate().filter(|(index, _)| is_delivered(*index)) {
+        for (_, message) in
+            batch.iter().enumerate().filter(|(index, _)| outcomes.of(*index).is_ok())
+        {
             let SlotName { bus, rule, .. } = message.slot;
             last.take_if(|(last_bus, _)| *last_bus != bus);
             let (_, histogram) = last.get_or_insert_with(|| {

@@ -136,6 +136,12 @@ impl Targets {
         })
     }
 
+    /// Whether `destination` only records what its target would have received.
+    pub(crate) fn is_captured(&self, destination: &Arc<Destination>) -> bool {
+        let known = self.router.fanout().destination(("captured", destination.label()), || Err(()));
+        known.is_ok_and(|known| Arc::ptr_eq(&known, destination))
+    }
+
     pub(crate) fn set_api_destination(&self, arn: &str, settings: Option<ApiDestination>) {
         let mut all = self.api_destinations.write();
         match settings {
