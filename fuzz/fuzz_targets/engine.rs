@@ -7,12 +7,8 @@
 #[path = "../../crates/runtime/tests/engine/agreement.rs"]
 mod agreement;
 
-use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use shiwake_reference::{
-    Json, Pattern,
-    generate::{Family, Scenario, mutate_pattern},
-};
+use shiwake_reference::{Json, Pattern};
 use shiwake_runtime::Isa;
 
 fuzz_target!(|input: &[u8]| {
@@ -28,19 +24,5 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    shiwake_fuzz::mutate((data, size, max_size, seed), fresh, reshape_a_line)
+    shiwake_fuzz::mutate_lines((data, size, max_size, seed))
 });
-
-fn fresh(rng: &mut Rng, family: Family) -> String {
-    let rules = 1 << rng.u32(..7);
-    let Scenario { patterns, events } = Scenario::generate(family, rng.u64(..), rules, 3);
-    let lines = patterns.iter().chain(&events).map(|text| text.replace('\n', " ") + "\n");
-    lines.collect()
-}
-
-fn reshape_a_line(rng: &mut Rng, input: &str) -> Option<String> {
-    let mut lines: Vec<String> = input.lines().map(str::to_owned).collect();
-    let line = rng.choice(&mut lines)?;
-    *line = mutate_pattern(rng, line)?;
-    Some(lines.join("\n"))
-}

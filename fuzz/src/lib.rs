@@ -10,7 +10,7 @@ pub mod expression;
 pub mod transform;
 
 use fastrand::Rng;
-use shiwake_reference::generate::{Family, mutate_bytes};
+use shiwake_reference::generate::{Family, Scenario, mutate_bytes, mutate_pattern};
 
 /// Mutates `data[..size]` in place and returns its new size, as `fuzz_mutator!` asks.
 /// `fresh` draws a new input of some family. `reshape` changes one and keeps its structure.
@@ -37,4 +37,23 @@ pub fn mutate(
         }
         None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
     }
+}
+
+/// The same, for an input whose lines are patterns and events.
+pub fn mutate_lines(input: (&mut [u8], usize, usize, u32)) -> usize {
+    mutate(input, fresh_lines, reshape_a_line)
+}
+
+fn fresh_lines(rng: &mut Rng, family: Family) -> String {
+    let rules = 1 << rng.u32(..7);
+    let Scenario { patterns, events } = Scenario::generate(family, rng.u64(..), rules, 3);
+    let lines = patterns.iter().chain(&events).map(|text| text.replace('\n', " ") + "\n");
+    lines.collect()
+}
+
+fn reshape_a_line(rng: &mut Rng, input: &str) -> Option<String> {
+    let mut lines: Vec<String> = input.lines().map(str::to_owned).collect();
+    let line = rng.choice(&mut lines)?;
+    *line = mutate_pattern(rng, line)?;
+    Some(lines.join("\n"))
 }

@@ -1,85 +1,20 @@
 //! Streams give the same results for any format, size of read and number of threads.
 
+mod outcome;
+
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use shiwake_runtime::stream::{Event, Format, Position, Skipped, Stream, StreamError};
-use shiwake_runtime::{EventErrorKind, RuleSet};
+use shiwake_runtime::stream::{Event, Format, Position, Stream, StreamError};
+use shiwake_runtime::RuleSet;
+
+use outcome::{collect, describe, pieces, results, rules};
 
 const NO_LIMIT: usize = usize::MAX;
 const TWO: NonZeroUsize = NonZeroUsize::new(2).unwrap();
-
-fn rules(max_bytes: usize) -> RuleSet {
-    RuleSet::builder()
-        .max_event_bytes(max_bytes)
-        .compile([("any", r#"{"n":[{"exists":true}]}"#)])
-        .unwrap()
-}
-
-/// Gives out `bytes` in reads of 1 to `most` bytes.
-struct Pieces<'a> {
-    bytes: &'a [u8],
-    most: usize,
-    rng: Rng,
-}
-
-fn pieces(bytes: &[u8], most: usize) -> Pieces<'_> {
-    Pieces { bytes, most, rng: Rng::with_seed(most as u64) }
-}
-
-impl Read for Pieces<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.rng.u8(..16) == 0 {
-            return Err(io::ErrorKind::Interrupted.into());
-        }
-        let len = self.rng.usize(1..=self.most).min(buffer.len());
-        self.bytes.read(&mut buffer[..len])
-    }
-}
-
-/// A valid event's `n`, or `!line:byte`, then `L` if too large and `>` with what was skipped.
-fn describe(event: Event) -> String {
-    let invalid = match event.evaluate() {
-        Ok(found) => {
-            let n = found.field("n").map_or(&b"?"[..], |value| value.raw());
-            return String::from_utf8_lossy(n).into();
-        }
-        Err(invalid) => invalid,
-    };
-    let size =
-        if matches!(invalid.kind(), Some(EventErrorKind::TooLarge { .. })) { "L" } else { "" };
-    let skipped = match invalid.skipped() {
-        Some(Skipped::Until(next)) => format!(">{}:{}", next.line, next.byte),
-        Some(Skipped::ToTheEnd) => ">end".into(),
-        None => String::new(),
-    };
-    format!("!{}:{}{size}{skipped}", invalid.position().line, invalid.position().byte)
-}
-
-fn collect(stream: &mut Stream, input: impl Read + Send) -> (Vec<String>, Result<(), StreamError>) {
-    let (before, mut all) = (stream.events(), Vec::new());
-    let record = |event: Event, batch: &mut Vec<_>| batch.push((event.number(), describe(event)));
-    let outcome = stream.run(input, record, |batch| {
-        all.append(batch);
-        Ok(())
-    });
-    let (numbers, results): (Vec<_>, _) = all.into_iter().unzip();
-    assert!(numbers.into_iter().eq(before + 1..=stream.events()));
-    (results, outcome)
-}
-
-/// Also checks that the sizes of the reads make no difference.
-fn results(stream: &mut Stream, input: &[u8]) -> String {
-    let whole = collect(stream, input).0;
-    for most in [1, 5, 150] {
-        let found = collect(stream, pieces(input, most)).0;
-        assert_eq!(found, whole, "reads of up to {most} of {}", input.escape_ascii());
-    }
-    whole.join(" ")
-}
 
 #[track_caller]
 fn check(format: Format, max_bytes: usize, cases: &[(&str, &str)]) {
