@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::transform::RenderError;
+
 /// A target's judgement of a failed attempt.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{code}: {message}")]
@@ -16,6 +18,16 @@ pub struct Failure {
     pub is_transient: bool,
     /// The least time that the receiver asked us to wait.
     pub retry_after: Option<Duration>,
+}
+
+impl From<RenderError> for Failure {
+    fn from(error: RenderError) -> Self {
+        let code = match error {
+            RenderError::ContainerInString(_) => ErrorCode::InvalidJson,
+            RenderError::TooLarge(_) => ErrorCode::InvalidParameter,
+        };
+        Self::permanent(code, error)
+    }
 }
 
 impl Failure {

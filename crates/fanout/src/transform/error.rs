@@ -2,7 +2,6 @@
 
 use super::variable::{MAX_NAME, MAX_VARIABLES};
 use super::{MAX_TEXT, PathError};
-use crate::{ErrorCode, Failure};
 
 /// Why a target's input settings are refused.
 #[derive(Debug, thiserror::Error)]
@@ -56,14 +55,4 @@ pub enum RenderError {
     /// The payload grew past this many bytes.
     #[error("the template gives more than {0} bytes")]
     TooLarge(usize),
-}
-
-impl From<RenderError> for Failure {
-    fn from(error: RenderError) -> Self {
-        let code = match error {
-            RenderError::ContainerInString(_) => ErrorCode::InvalidJson,
-            RenderError::TooLarge(_) => ErrorCode::InvalidParameter,
-        };
-        Self::permanent(code, error)
-    }
 }
