@@ -20,7 +20,7 @@ pub(crate) use schedule::*;
 pub(crate) use serve::*;
 pub(crate) use topic::*;
 
-/// Match JSON events against Amazon EventBridge patterns
+/// Match and route JSON events as Amazon EventBridge does
 #[derive(Parser)]
 #[command(
     version,
@@ -49,6 +49,16 @@ pub(crate) enum Command {
     Analysis(AnalysisCommand),
     /// Print the automaton that the rules compile to, and its memory
     Automaton(RuleArgs),
+    /// Print a script that completes commands and flags in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    Man {
+        /// The folder to put them in, such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]

@@ -8,6 +8,7 @@ mod automaton;
 mod console;
 mod dead_letters;
 mod events;
+mod manual;
 mod matching;
 mod progress;
 mod report;
@@ -38,6 +39,8 @@ fn main() -> ExitCode {
         Command::Schedule(command) => schedule::run(command, &console),
         Command::Analysis(command) => analysis::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),
+        Command::Completions { shell } => manual::print_completions(*shell, &console),
+        Command::Man { folder } => manual::write_pages(folder),
     };
     match started {
         Ok(()) => console.finish().into(),

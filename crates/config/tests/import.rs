@@ -285,6 +285,7 @@ fn files_that_may_hide_rules_are_refused() {
 fn text_that_was_pasted_gets_one_message_with_its_cause() {
     let cases = [
         ("r.json", "```json\n{\n\"a\": [1]\n}\n```", "Markdown fence"),
+        ("r.jsonl.gz", "\x1f\u{8b}\x08\0\n.\n.", "unpack it"),
         ("r.json", "// note\n{\n\"a\": [1]\n}", "a comment"),
         ("r.yaml", "a:\u{a0}[1]\nb: [2]", "line 1 has a no-break space"),
     ];

@@ -103,3 +103,11 @@ fn the_main_bus_is_the_only_one_or_else_the_default() {
     assert!(matches!(&both.rules()[1].origin, Origin::Line(path, 1) if path.ends_with("s")));
     assert!(both.compile(&RuleSet::builder()).unwrap().keys().eq(["audit", "shop"]));
 }
+
+#[test]
+fn an_endless_line_is_refused() {
+    let mut config = Config::default();
+    config.read("endless".as_ref(), std::io::repeat(b'x'));
+    let problems = config.compile(&RuleSet::builder()).unwrap_err().to_string();
+    assert!(problems.contains("endless") && problems.contains("under 256 MiB"), "{problems}");
+}

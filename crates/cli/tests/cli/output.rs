@@ -88,3 +88,12 @@ fn a_full_disk_is_an_error() {
     assert_eq!(output.status.code(), Some(1));
     assert!(output.stderr.starts_with(b"shiwake: cannot write to standard output: "));
 }
+
+#[test]
+fn completions_and_man_pages_know_the_flags() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run("completions bash").quiet(0).contains("--trust-input"));
+    sandbox.run("man man1").quiet(0);
+    let page = std::fs::read_to_string(sandbox.path().join("man1/shiwake-match.1")).unwrap();
+    assert!(page.contains(r"\-\-trust\-input"), "{page}");
+}

@@ -33,6 +33,9 @@ pub(super) fn obstacle(path: &Path, head: &[u8]) -> Option<&'static str> {
         }
         [b'`', b'`', b'`', ..] => Some("it starts with a Markdown fence; remove the lines of ```"),
         [b'/', b'/' | b'*', ..] => Some("it starts with a comment, which JSON cannot have"),
+        text if text.iter().take(16).any(|&byte| byte < b'\t') => {
+            Some("it is not UTF-8 text; unpack it if it is compressed, or save it as UTF-8")
+        }
         _ => None,
     }
 }

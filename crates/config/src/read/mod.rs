@@ -28,12 +28,14 @@ use layout::Layout;
 use object::Object;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// The most that is held at once: a document, or a line of JSON Lines.
+const MOST_MIB: u64 = 256;
 const DOCUMENT_KEYS: &[&str] = &["buses", "rules", "schedules", "pipes"];
 
 /// Adds what `input` holds to `config`.
 pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let head = layout::read_head(&mut input)?;
+    let head = bounded(&mut input, |input| layout::read_head(input))?;
     if let Some(obstacle) = layout::obstacle(&path, &head) {
         return Err(io::Error::other(obstacle));
     }
@@ -44,14 +46,14 @@ pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io
     if layout == Layout::Lines {
         for number in 1.. {
             text.clear();
-            if input.read_until(b'\n', &mut text)? == 0 {
+            if bounded(&mut input, |input| input.read_until(b'\n', &mut text))? == 0 {
                 break;
             }
             Reader::new(config, &path, text.trim_ascii_end(), number).line();
         }
         return Ok(());
     }
-    input.read_to_end(&mut text)?;
+    bounded(&mut input, |input| input.read_to_end(&mut text))?;
     let mut foreign_fault = None;
     if layout == Layout::Yaml {
         match yaml::to_json(&text) {
@@ -66,6 +68,19 @@ pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io
     }
     Reader::new(config, &path, &text, 1).documents(foreign_fault);
     Ok(())
+}
+
+fn bounded<R: BufRead, T>(
+    input: R,
+    read: impl FnOnce(&mut io::Take<R>) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut input = input.take(MOST_MIB << 20);
+    let result = read(&mut input)?;
+    if input.limit() == 0 {
+        let cause = format!("a document or line must be under {MOST_MIB} MiB; use JSON Lines");
+        return Err(io::Error::other(cause));
+    }
+    Ok(result)
 }
 
 /// One JSON text, and the place in it that problems are given.

@@ -8,8 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use shiwake_runtime::stream::{Event, Format, Position, Stream, StreamError};
 use shiwake_runtime::RuleSet;
+use shiwake_runtime::stream::{Event, Format, Position, Stream, StreamError};
 
 use outcome::{collect, describe, pieces, results, rules};
 

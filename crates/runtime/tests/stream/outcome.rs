@@ -53,7 +53,10 @@ pub(crate) fn describe(event: Event) -> String {
     format!("!{}:{}{size}{skipped}", invalid.position().line, invalid.position().byte)
 }
 
-pub(crate) fn collect(stream: &mut Stream, input: impl Read + Send) -> (Vec<String>, Result<(), StreamError>) {
+pub(crate) fn collect(
+    stream: &mut Stream,
+    input: impl Read + Send,
+) -> (Vec<String>, Result<(), StreamError>) {
     let (before, mut all) = (stream.events(), Vec::new());
     let record = |event: Event, batch: &mut Vec<_>| batch.push((event.number(), describe(event)));
     let outcome = stream.run(input, record, |batch| {
