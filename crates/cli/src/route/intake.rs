@@ -1,6 +1,6 @@
 //! From the matching threads to the router.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, mem, thread};
@@ -28,6 +28,8 @@ pub(super) struct Intake<'a> {
     is_stopping: &'a AtomicBool,
     console: &'a Console,
     counts: Mutex<Counts>,
+    /// Batches that are begun, and not yet with the router.
+    in_hand: AtomicUsize,
     has_been_full: AtomicBool,
     has_failed: AtomicBool,
 }
@@ -69,6 +71,7 @@ impl<'a> Intake<'a> {
             rules: router.rules(bus)?,
             ids: EventIds::random(),
             counts: Mutex::default(),
+            in_hand: 0.into(),
             has_been_full: false.into(),
             has_failed: false.into(),
             router,
@@ -87,23 +90,39 @@ impl<'a> Intake<'a> {
         self.has_failed.load(Relaxed)
     }
 
+    /// Whether events that have been read are still on their way to the router.
+    pub(super) fn is_busy(&self) -> bool {
+        self.in_hand.load(Relaxed) > 0 && !self.has_failed()
+    }
+
     pub(super) fn run(&self, events: &mut Events<'_>) {
         let record = |event: stream::Event<'_, _>, file: &str, batch: &mut Batch| {
             self.record(event, file, batch)
         };
-        let deliver = |batch: &mut Batch| self.deliver(batch).map_err(io::Error::other);
-        if let Err(error) = events.run(&self.rules, record, deliver) {
-            self.has_failed.store(true, Relaxed);
-            let first = self.counts().total() + 1;
-            self.console
-                .fail([format!("{error}; event {first} and those after it were not accepted")]);
-        }
+        // A failure is reported at once, as the run may not end while a thread waits for input.
+        let deliver = |batch: &mut Batch| {
+            let is_begun = batch.counts.total() > 0;
+            self.deliver(batch).map_err(|error| self.fail(error))?;
+            self.in_hand.fetch_sub(is_begun.into(), Relaxed);
+            Ok(())
+        };
+        drop(events.run(&self.rules, record, deliver));
+    }
+
+    fn fail(&self, error: Error) -> io::Error {
+        let first = self.counts().total() + 1;
+        self.console.fail([format!("{error}; event {first} and those after it were not accepted")]);
+        self.has_failed.store(true, Relaxed);
+        io::Error::other(error)
     }
 
     #[inline]
     fn record(&self, event: stream::Event<'_, Arc<Route>>, file: &str, batch: &mut Batch) {
         let (number, as_read, json) =
             (event.number(), event.bytes(), event.json().unwrap_or_default());
+        if batch.counts.total() == 0 {
+            self.in_hand.fetch_add(1, Relaxed);
+        }
         match event.evaluate() {
             Ok(found) if found.rules().is_empty() => batch.counts.unmatched += 1,
             Ok(found) => {

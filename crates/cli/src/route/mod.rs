@@ -88,7 +88,7 @@ pub(crate) fn run(args: &RouteArgs, console: &Console) -> Result<()> {
                     let mut taken = intake.counts().total();
                     while timeout(LAST_EVENTS, &mut all_read).await.is_err() {
                         let before = mem::replace(&mut taken, intake.counts().total());
-                        if !are_files && taken == before {
+                        if !are_files && taken == before && !intake.is_busy() {
                             break;
                         }
                     }

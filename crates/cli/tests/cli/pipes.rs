@@ -81,11 +81,13 @@ fn memory_does_not_grow_with_an_oversized_event() {
         let mut child = spawn(&sandbox, &args);
         let mut stdin = child.stdin.take().unwrap();
         stdin.write_all(b"{\"a\":\"").unwrap();
-        stdin.write_all(&vec![b'x'; 32 << 20]).unwrap();
-
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
-        assert!(peak.unwrap().parse::<u32>().unwrap() < 24 << 10, "{format}: {peak:?} kB");
+        let [early, late] = [4 << 20, 32 << 20].map(|bytes| {
+            stdin.write_all(&vec![b'x'; bytes]).unwrap();
+            let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+            peak.unwrap().parse::<u32>().unwrap()
+        });
+        assert!(late < early + (8 << 10), "{format}: from {early} to {late} kB");
 
         stdin.write_all(b"\"}\n{\"n\":2}\n").unwrap();
         drop(stdin);

@@ -325,9 +325,11 @@ fn when_the_journal_cannot_grow_the_run_says_so_and_what_was_accepted_stays() {
         Command::new("sh").args(["-c", &script]).current_dir(sandbox.path()).output().unwrap();
     let said = String::from_utf8(first.stderr).unwrap();
     assert!(first.status.code() == Some(1) && said.contains("File too large"), "{said}");
-    let refused =
-        said.split_once("; event ").and_then(|(_, rest)| rest.split_once(' ')).expect(&said).0;
-    let accepted = refused.parse::<u32>().unwrap() - 1;
+    // The journal or the backlog may be the first to fail.
+    assert!(said.contains("were not accepted") || said.contains("stopped reading here"), "{said}");
+    let summary =
+        said.lines().find_map(|line| line.strip_prefix("shiwake: ")?.split_once(" events: "));
+    let accepted: u32 = summary.expect(&said).0.parse().unwrap();
 
     let second = sandbox.with("r", rules.replace(r#","rate_limit":1"#, "")).run("route -r r");
     let all = String::from_utf8(first.stdout).unwrap() + &second.stdout;
