@@ -202,6 +202,12 @@ impl Staged {
         }
         Ok(results)
     }
+
+    /// The same without the sync, for entries that are made from what is in the journal already.
+    pub async fn written(self) -> Vec<Result<EventId, EntryError>> {
+        self.submitted.0.pause(self.router.fanout()).await;
+        self.results
+    }
 }
 
 /// The pieces of one call, on their way to the journal.

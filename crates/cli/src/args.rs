@@ -45,6 +45,8 @@ pub(crate) enum Command {
     /// Work out when a cron, rate or one-time expression fires
     #[command(subcommand)]
     Schedule(ScheduleCommand),
+    /// Read or move the virtual clock of a running server
+    Clock(ClockArgs),
     #[command(flatten)]
     Analysis(AnalysisCommand),
     /// Print the automaton that the rules compile to, and its memory

@@ -5,6 +5,7 @@
 mod analysis;
 mod args;
 mod automaton;
+mod clock;
 mod console;
 mod dead_letters;
 mod events;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         Command::Route(args) => route::run(args, &console),
         Command::Serve(args) => serve::run(args, &console),
         Command::DeadLetters(command) => dead_letters::run(command, &console),
+        Command::Clock(args) => clock::run(args, &console),
         Command::Schedule(command) => schedule::run(command, &console),
         Command::Analysis(command) => analysis::run(command, &console),
         Command::Automaton(args) => automaton::run(args, &console),

@@ -110,8 +110,8 @@ fn settings(args: &ServeArgs) -> Settings {
             aws_endpoints: AwsEndpoints { urls, are_stand_ins: !reach.allow_aws },
             allow_private: reach.allow_private_targets,
         },
+        clock: args.clock.clone(),
         metrics_by_rule: args.metrics_by_rule,
-        ..Settings::default()
     }
 }
 

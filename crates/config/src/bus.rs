@@ -25,6 +25,12 @@ pub fn rule_arn(account: &str, region: &str, bus: &str, name: &str) -> String {
     }
 }
 
+/// Whether `name` is letters, digits, `.`, `-` and `_`, as AWS's names are.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_allowed)
+}
+
 /// What a bus's name says about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusKind {
@@ -45,17 +51,13 @@ impl BusKind {
     /// assert_eq!(BusKind::of("orders/eu"), None);
     /// ```
     pub fn of(name: &str) -> Option<Self> {
-        let is_plain = |part: &str| {
-            let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
-            !part.is_empty() && part.bytes().all(is_allowed)
-        };
         match name.strip_prefix("aws.partner/") {
             _ if name.len() > 256 => None,
             Some(rest) => {
-                (rest.contains('/') && rest.split('/').all(is_plain)).then_some(Self::Partner)
+                (rest.contains('/') && rest.split('/').all(is_plain_name)).then_some(Self::Partner)
             }
             None if name == DEFAULT_BUS => Some(Self::Default),
-            None => (is_plain(name) && !name.starts_with("aws.")).then_some(Self::Custom),
+            None => (is_plain_name(name) && !name.starts_with("aws.")).then_some(Self::Custom),
         }
     }
 }

@@ -197,7 +197,8 @@ impl Config {
         Err(Problems(problems.into_iter().map(|(_, problem)| problem).collect()))
     }
 
-    pub(crate) fn note(&mut self, problem: Problem) {
+    /// Adds a fault that the caller has found, to be reported with the others.
+    pub fn note(&mut self, problem: Problem) {
         self.problems.push((self.rules.len(), problem));
     }
 

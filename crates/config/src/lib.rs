@@ -33,7 +33,7 @@ mod settings;
 mod target;
 mod text;
 
-pub use bus::{BusKind, DEFAULT_BUS, bus_name, local_bus, rule_arn};
+pub use bus::{BusKind, DEFAULT_BUS, bus_name, is_plain_name, local_bus, rule_arn};
 pub use config::Config;
 pub use paths::expand;
 pub use pipe::{ConsumerSettings, EventSettings, Pipe, SourceSettings, Stage};

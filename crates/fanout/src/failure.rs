@@ -12,6 +12,8 @@ use crate::transform::RenderError;
 pub struct Failure {
     /// A dead letter's `ERROR_CODE`.
     pub code: ErrorCode,
+    /// The service's own name for the error, if it gave one.
+    pub own_code: Option<Arc<str>>,
     /// Goes into logs and dead letters, so it must hold no secret, and of a URL only the host.
     pub message: Arc<str>,
     /// Whether another attempt could succeed.
@@ -33,7 +35,8 @@ impl From<RenderError> for Failure {
 impl Failure {
     /// A failure that the retry policy applies to.
     pub fn transient(code: ErrorCode, message: impl fmt::Display) -> Self {
-        Self { code, message: message.to_string().into(), is_transient: true, retry_after: None }
+        let message = message.to_string().into();
+        Self { code, own_code: None, message, is_transient: true, retry_after: None }
     }
 
     /// A failure that makes a dead letter at once.

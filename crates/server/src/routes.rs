@@ -11,7 +11,7 @@ use crate::{Server, console, events, ingest, metrics, pipes, scheduler, targets}
 pub(crate) fn all(server: &Server) -> Router {
     Router::new()
         .route("/", post(events::call))
-        .merge(scheduler::routes())
+        .merge(scheduler::routes(server))
         .merge(pipes::routes())
         .merge(console::routes())
         .route("/tags/{arn}", get(list_tags).post(tag).delete(untag))

@@ -15,9 +15,10 @@ use crate::door::Budget;
 use crate::events::Events;
 use crate::metrics::Metrics;
 use crate::pipes::{self, Pipes};
+use crate::scheduler::Schedules;
 use crate::targets::Targets;
 use crate::wire::{ApiError, Result};
-use crate::{Error, Settings, events, metrics};
+use crate::{Error, Settings, events, metrics, scheduler};
 
 /// Buses, schedules and pipes, with all that is stored of them. It is cheap to clone.
 #[derive(Clone)]
@@ -28,10 +29,11 @@ pub struct Shared {
     pub(crate) settings: Settings,
     pub(crate) router: Router,
     pub(crate) resources: Resources,
-    pub(crate) targets: Targets,
+    pub(crate) targets: Arc<Targets>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) tap: Arc<Tap>,
     pub(crate) events: Events,
+    pub(crate) schedules: Schedules,
     pub(crate) pipes: Pipes,
     pub(crate) budget: Budget,
     /// Ends background tasks and long replies.
@@ -79,8 +81,10 @@ impl Server {
             Some(folder) => Resources::on_disk(folder)?,
             None => Resources::in_memory(),
         };
+        let targets = Arc::new(Targets::new(router.clone(), remotes, settings.reach.clone()));
         let server = Self(Arc::new(Shared {
-            targets: Targets::new(router.clone(), remotes, settings.reach.clone()),
+            schedules: Schedules::load(&router, &resources, &targets)?,
+            targets,
             events: Events::default(),
             pipes: Pipes::default(),
             budget: Budget::default(),
@@ -99,6 +103,7 @@ impl Server {
         server.reload(files)?;
         server.router.start()?;
         events::start(&server);
+        server.schedules.scheduler.start();
         pipes::start(&server);
         metrics::start(&server);
         Ok(server)
@@ -113,8 +118,10 @@ impl Server {
         let _only_one = self.reloading.lock();
         // Each part first checks its share of the files. Only when all have passed does any commit.
         let pipes = pipes::plan(self, &mut files)?;
+        let schedules = scheduler::plan(self, &mut files)?;
         let rules = events::plan(self, files)?;
         rules.commit()?;
+        schedules.commit()?;
         pipes.commit(self);
         Ok(())
     }
@@ -127,7 +134,7 @@ impl Server {
     pub async fn close(&self) -> Result<(), Error> {
         self.stopping.cancel();
         pipes::close(self).await;
-        let closed = self.router.close().await;
+        let closed = self.schedules.scheduler.close().await.and(self.router.close().await);
         self.resources.sync()?;
         Ok(closed?)
     }

@@ -1,7 +1,10 @@
 //! The flags of `schedule` and `clock`.
 
 use clap::{Subcommand, ValueEnum};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use shiwake_fanout::Clock;
+use shiwake_scheduler::instant;
 
 #[derive(Subcommand)]
 pub(crate) enum ScheduleCommand {
@@ -39,4 +42,46 @@ pub(crate) enum Syntax {
     /// EventBridge Scheduler's
     #[default]
     Scheduler,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ClockArgs {
+    /// The server's URL. If it has access keys, SHIWAKE_TOKEN is sent
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:4010")]
+    pub(crate) endpoint: String,
+
+    #[command(subcommand)]
+    pub(crate) command: Option<ClockCommand>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ClockCommand {
+    /// Print its time
+    Now,
+    /// Move it forward, and run each fire and retry on the way, in order
+    Advance {
+        /// How far, such as 90s, 15m, 30d or 1mo
+        #[arg(required_unless_present = "to")]
+        by: Option<String>,
+
+        /// Up to this time, such as 2027-03-01 or 2027-03-01T09:00:00Z
+        #[arg(long, value_name = "TIME", conflicts_with = "by")]
+        to: Option<String>,
+    },
+}
+
+/// Reads `serve --clock`.
+pub(crate) fn clock(text: &str) -> Result<Clock, String> {
+    let start = match text.split_once('=') {
+        None if text == "system" => return Ok(Clock::default()),
+        None if text == "virtual" => Timestamp::from_second(Timestamp::now().as_second()).ok(),
+        Some(("virtual", time)) => {
+            Some(instant(time, &TimeZone::UTC).map_err(|error| error.to_string())?)
+        }
+        _ => None,
+    };
+    let start = start.ok_or("expected system, virtual or virtual=TIME")?;
+    (start >= Timestamp::UNIX_EPOCH)
+        .then(|| Clock::manual(start))
+        .ok_or("expected 1970 or later".into())
 }

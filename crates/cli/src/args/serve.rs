@@ -31,6 +31,10 @@ pub(crate) struct ServeArgs {
     #[arg(long, value_name = "SIZE")]
     pub(crate) max_data: Option<ByteSize>,
 
+    /// `virtual` or `virtual=TIME` holds time still, until `shiwake clock advance` moves it
+    #[arg(long, value_name = "CLOCK", default_value = "system", value_parser = super::clock)]
+    pub(crate) clock: shiwake_fanout::Clock,
+
     /// Give metrics for each rule too
     #[arg(long)]
     pub(crate) metrics_by_rule: bool,

@@ -29,7 +29,7 @@ pub use endpoints::AwsEndpoints;
 pub use error::SettingsError;
 #[cfg(feature = "kafka")]
 pub use kafka::describe as describe_kafka_error;
-pub use recipe::{compile, transform};
+pub use recipe::{MAX_GROUP_ID, compile, is_group_id, transform};
 
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.
 #[derive(Clone, Debug, Default)]

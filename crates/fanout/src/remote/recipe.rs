@@ -117,7 +117,11 @@ fn key(address: Address<'_>, options: &Options) -> Result<Option<Parameter>, Set
     }
 }
 
-pub(super) fn is_group_id(text: &str, max_len: usize) -> bool {
+/// The most characters that SQS and SNS take in a message group's id.
+pub const MAX_GROUP_ID: usize = 128;
+
+/// Whether `text` can be the id of a message group.
+pub fn is_group_id(text: &str, max_len: usize) -> bool {
     (1..=max_len).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 

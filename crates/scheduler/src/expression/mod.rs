@@ -16,6 +16,7 @@ use jiff::civil::DateTime;
 use cron::Cron;
 pub use error::ExpressionError;
 use error::{Cause, Part};
+pub(crate) use times::second_of;
 pub use times::{NotATime, Times, UnknownZone, instant, time_zone};
 
 const MAX_CHARS: usize = 256;
@@ -64,6 +65,16 @@ impl Expression {
         }
         let form = Form::parse(text, syntax);
         form.map(Self).map_err(|error| error.suggesting(unix::respell(text)))
+    }
+
+    /// Whether it is a `rate(…)`.
+    pub fn is_rate(&self) -> bool {
+        matches!(self.0, Form::Rate { .. })
+    }
+
+    /// Whether it is an `at(…)`.
+    pub fn is_at(&self) -> bool {
+        matches!(self.0, Form::At(_))
     }
 }
 

@@ -40,6 +40,11 @@ impl Times {
         seconds.map_while(|second| Timestamp::from_second(second).ok())
     }
 
+    /// Whether there is only one.
+    pub fn is_once(&self) -> bool {
+        matches!(self.0, Series::Once(_))
+    }
+
     /// The first that is strictly after `second`.
     pub(crate) fn next(&self, second: i64) -> Option<i64> {
         let next = match self.0 {

@@ -36,6 +36,11 @@ impl Page {
         self.after.as_deref()
     }
 
+    /// How many items [`take`](Self::take) reads at most.
+    pub(crate) fn lookahead(&self) -> usize {
+        self.size + 1
+    }
+
     /// The entries of `map` that start with `prefix`, from the start of the page on.
     pub(crate) fn rest<'a, V>(
         &self,

@@ -71,7 +71,8 @@ pub(super) fn invalid(why: impl Display) -> Failure {
 fn judge(name: &str, message: Option<&str>, otherwise: (ErrorCode, bool)) -> Failure {
     let (code, is_transient) = known(name).unwrap_or(otherwise);
     let text = message.map_or_else(|| name.to_owned(), |message| format!("{name}: {message}"));
-    Failure { is_transient, ..Failure::transient(code, one_line(&text)) }
+    let own_code = Some(one_line(name).into());
+    Failure { is_transient, own_code, ..Failure::transient(code, one_line(&text)) }
 }
 
 fn one_line(text: &str) -> String {

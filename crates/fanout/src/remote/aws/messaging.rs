@@ -1,10 +1,8 @@
 //! What SQS and SNS have in common.
 
 use super::{MIB, Verdicts, failure};
-use crate::remote::recipe::is_group_id;
+use crate::remote::{MAX_GROUP_ID, is_group_id};
 use crate::{BatchLimits, Failure, Message};
-
-const MAX_GROUP: usize = 128;
 
 pub(super) fn limits(is_fifo: bool, bytes: usize) -> BatchLimits {
     // Calls that overlap could overtake each other.
@@ -24,8 +22,8 @@ pub(super) fn body(message: &Message<'_>) -> Result<String, Failure> {
 
 pub(super) fn group_id(message: &Message<'_>, is_fifo: bool) -> Result<Option<String>, Failure> {
     match &message.parameters().key {
-        Some(group) if !is_group_id(group, MAX_GROUP) => Err(failure::invalid(format_args!(
-            "a message group id is 1 to {MAX_GROUP} ASCII letters, digits or punctuation"
+        Some(group) if !is_group_id(group, MAX_GROUP_ID) => Err(failure::invalid(format_args!(
+            "a message group id is 1 to {MAX_GROUP_ID} ASCII letters, digits or punctuation"
         ))),
         None if is_fifo => Err(failure::invalid("the event has no value for message_group_id")),
         group => Ok(group.clone()),
@@ -39,9 +37,9 @@ pub(super) fn deduplication_id(
     match &message.parameters().deduplication_id {
         _ if !is_fifo => Ok(None),
         None => Ok(Some(message.delivery_id().to_string())),
-        Some(id) if is_group_id(id, MAX_GROUP) => Ok(Some(id.clone())),
+        Some(id) if is_group_id(id, MAX_GROUP_ID) => Ok(Some(id.clone())),
         Some(_) => Err(failure::invalid(format_args!(
-            "a deduplication id is 1 to {MAX_GROUP} ASCII letters, digits or punctuation"
+            "a deduplication id is 1 to {MAX_GROUP_ID} ASCII letters, digits or punctuation"
         ))),
     }
 }
