@@ -107,7 +107,10 @@ def test_bad_schedules_are_refused_with_the_cause(api: Any) -> None:
         (schedule("s", "rate(1 week)"), "Invalid Schedule Expression rate(1 week). Reason: unit:"),
         (schedule("s", "0 9 * * 1-5"), "did you mean cron(0 9 ? * MON-FRI *)?"),
         (schedule("s", "cron(0 0 31 2 ? *)", State="DISABLED"), "never fire"),
-        (schedule("s", ScheduleExpressionTimezone="Mars/Olympus"), "Invalid timezone Mars/Olympus."),
+        (
+            schedule("s", ScheduleExpressionTimezone="Mars/Olympus"),
+            "Invalid timezone Mars/Olympus.",
+        ),
         (schedule("s", StartDate=day(5), EndDate=day(5)), "must come before the EndDate"),
         (schedule("s", EndDate=day(1)), "must come before the EndDate"),
         (schedule("s", State="ON"), "[ENABLED, DISABLED]"),

@@ -89,7 +89,11 @@ def test_a_dead_letter_is_the_request_that_failed(serve: Serve, moto: Aws) -> No
 
 
 def test_a_bus_on_aws_gets_the_input_as_its_detail(serve: Serve, moto: Aws) -> None:
-    server, queue, events = serve("--aws-endpoint", moto.url, VIRTUAL), moto.queue(), moto.client("events")
+    server, queue, events = (
+        serve("--aws-endpoint", moto.url, VIRTUAL),
+        moto.queue(),
+        moto.client("events"),
+    )
     bus = events.create_event_bus(Name="scheduled")["EventBusArn"]
     events.put_rule(Name="r", EventBusName="scheduled", EventPattern='{"source":["shop"]}')
     events.put_targets(Rule="r", EventBusName="scheduled", Targets=[{"Id": "q", "Arn": queue.arn}])

@@ -151,21 +151,26 @@ impl Fanout {
     ) -> Result<Arc<Destination>, E> {
         let mut hasher = Xxh3Default::new();
         key.hash(&mut hasher);
-        self.destination_by_hash(hasher.digest128(), make)
+        self.destination_by_hash(hasher.digest128(), |known| !known.label().is_empty(), make)
     }
 
     fn destination_by_hash<E>(
         &self,
         hash: u128,
+        will_do: fn(&Destination) -> bool,
         make: impl FnOnce() -> Result<Endpoint, E>,
     ) -> Result<Arc<Destination>, E> {
         let mut all = self.0.destinations.lock();
-        if let Some(known) = all.by_hash.get(&hash) {
+        if let Some(known) = all.by_hash.get(&hash).filter(|known| will_do(known)) {
             return Ok(Arc::clone(known));
         }
-        let destination = Arc::new(Destination::new(all.made, hash, make()?));
+        // A stand-in has no target. It gives up its key, and keeps its lanes until it has read them.
+        let lanes = if all.by_hash.contains_key(&hash) { fastrand::u128(..) } else { hash };
+        let destination = Arc::new(Destination::new(all.made, lanes, make()?));
         all.made += 1;
-        all.by_hash.insert(hash, Arc::clone(&destination));
+        if let Some(stand_in) = all.by_hash.insert(hash, Arc::clone(&destination)) {
+            all.by_hash.insert(lanes, stand_in);
+        }
         let share = ALL_QUEUES_BYTES / all.by_hash.len();
         self.0.queue_bytes.store(share.clamp(LEAST_QUEUE_BYTES, QUEUE_BYTES), Relaxed);
         Ok(destination)
@@ -181,7 +186,11 @@ impl Fanout {
 
     /// The destination whose backlog `lane` is part of.
     pub fn owner(&self, lane: Lane) -> Option<Arc<Destination>> {
-        self.0.destinations.lock().by_hash.get(&lane.destination).cloned()
+        let all = self.0.destinations.lock();
+        // Only one that was made after a stand-in for it has other lanes than its key's.
+        let mut candidates =
+            all.by_hash.get(&lane.destination).into_iter().chain(all.by_hash.values());
+        candidates.find(|each| each.lane(lane.level) == lane).cloned()
     }
 
     /// Makes `route` the one that its rule's pending deliveries follow.
@@ -216,7 +225,7 @@ impl Fanout {
         for lane in self.0.backlog.lanes() {
             // A lane that no destination owns is only read: each delivery goes where its slot points.
             let stand_in = || Ok::<_, !>(Endpoint::new("", from_fn(|_| Ok(()))));
-            let Ok(destination) = self.destination_by_hash(lane.destination, stand_in);
+            let Ok(destination) = self.destination_by_hash(lane.destination, |_| true, stand_in);
             destination.note_stocked(lane.level.min(Lane::LEVELS - 1), &self.0);
         }
     }

@@ -128,6 +128,23 @@ async fn a_stop_keeps_exactly_what_is_undelivered() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_destination_that_is_made_after_the_resume_has_its_own_target() {
+    let first = Rig::new();
+    let (slot, _) = first.slot("a", |_, _| Ok(()));
+    first.fanout.stop(Duration::ZERO).await.unwrap();
+    first.send(&first.route([slot]), 0..3).await;
+
+    let second = Rig::with(first.stores.clone(), None);
+    second.fanout.resume();
+    let (slot, calls) = second.slot("a", |_, _| Ok(()));
+    second.send(&second.route([slot]), 3..6).await;
+    second.fanout.idle().await;
+    let buried = second.letters().into_iter().map(|letter| letter.event);
+    assert_eq!(sorted(calls.delivered().into_iter().chain(buried).collect()), Vec::from_iter(0..6));
+    assert!(calls.delivered().contains(&5));
+}
+
+#[tokio::test(start_paused = true)]
 async fn while_the_store_is_full_intake_closes_and_nothing_is_lost() {
     let rig = Rig::new();
     rig.stores.is_full.store(true, Relaxed);

@@ -62,9 +62,9 @@ async fn both_dates_are_included_and_at_ignores_them() {
 async fn a_change_starts_anew_only_if_it_touches_the_times() {
     let rig = Rig::new();
     let (hourly, past) = (schedule("a", "rate(1 hour)"), schedule("b", "at(2020-01-01T00:00)"));
-    [&hourly, &past].map(|each| rig.put(each));
+    [&hourly, &past].into_iter().for_each(|each| rig.put(each));
     assert_eq!(rig.advance("10m").await, ["2020-01-01T00:00:00Z", START]);
-    [&hourly, &past].map(|each| rig.put(each));
+    [&hourly, &past].into_iter().for_each(|each| rig.put(each));
     assert_eq!(rig.advance("50m").await, ["2026-03-01T01:00:00Z"]);
 
     rig.put(&Schedule { enabled: false, ..hourly.clone() });
