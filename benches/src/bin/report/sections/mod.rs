@@ -1,9 +1,11 @@
 //! The sections of the report. Each measures one claim, and returns its tables.
 
+mod analysis;
 mod arrays;
 mod command;
 mod delivery;
 mod forms;
+mod extended;
 mod levels;
 mod live;
 mod peers;
@@ -46,6 +48,10 @@ pub(crate) enum Section {
     Live,
     /// Any match, the first match, and reading a field
     Queries,
+    /// `contains` and `regex`, beside wildcards
+    Extended,
+    /// `lint`, `explain` and `diff`, beside compiling
+    Analysis,
     /// `shiwake route` to files, beside plain reads and writes
     Route,
     /// Durable publishing, beside plain writes and syncs
@@ -75,6 +81,8 @@ impl Section {
             Self::Command => command::run(options),
             Self::Forms => forms::run(options),
             Self::Queries => queries::run(options),
+            Self::Extended => extended::run(options),
+            Self::Analysis => analysis::run(options),
             Self::Route => delivery::files::run(options),
             Self::Publish => delivery::publish::run(options),
             Self::Embedded => delivery::embedded::run(options),
