@@ -6,7 +6,7 @@
 use hashbrown::{HashMap, HashSet};
 use shiwake_compiler::{Condition, Example, PathId, Patterns};
 
-use crate::draft::Draft;
+use crate::draft::{DEEPEST, Draft};
 use crate::shape::{Alternative, Shape};
 use crate::witness::{draft_of_both, spliced};
 
@@ -45,7 +45,8 @@ pub(crate) fn find(
         wanted.0.iter().find_map(|alternative| {
             let base = draft_of_both(patterns, alternative, alternative)?;
             let absent = alternative.0.iter().filter(|condition| condition.allows_absence);
-            let depths = |path| (1..patterns.keys(path).len()).map(move |depth| (path, depth));
+            let depths =
+                |path| (1..patterns.keys(path).len().min(DEEPEST)).map(move |depth| (path, depth));
             absent.flat_map(|condition| depths(condition.path).rev()).find_map(|(path, depth)| {
                 search.spend(1)?;
                 let mut draft = base.clone();

@@ -5,7 +5,7 @@ use shiwake_compiler::{Example, PathId, Patterns};
 use crate::quoted;
 
 /// Keys below this depth are written with dots, which mean the same and need no nesting.
-const DEEPEST: usize = 32;
+pub(crate) const DEEPEST: usize = 32;
 
 #[derive(Clone)]
 struct Entry<'a> {
@@ -32,9 +32,9 @@ impl<'a> Draft<'a> {
     }
 
     /// Makes an array of what the first `depth` keys of `path` hold, with `value` in an element of
-    /// its own.
+    /// its own. `depth` is below [`DEEPEST`].
     pub(crate) fn set_apart(&mut self, path: PathId, value: &Example, depth: usize) {
-        self.add(path, value, Some(depth.min(DEEPEST)));
+        self.add(path, value, Some(depth));
     }
 
     fn add(&mut self, path: PathId, value: &Example, apart_at: Option<usize>) {

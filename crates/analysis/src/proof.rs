@@ -34,7 +34,7 @@ impl<'a> Prover<'a> {
 
     /// Whether it is proved that `outer` matches every event that `inner` does.
     pub(crate) fn covers(&mut self, outer: &Shape<'_>, inner: &Shape<'_>) -> bool {
-        takes_all(outer) || inner.0.iter().all(|inner| self.covers_alternative(outer, inner))
+        inner.0.iter().all(|inner| self.covers_alternative(outer, inner)) || takes_all(outer)
     }
 
     fn covers_alternative(&mut self, outer: &Shape<'_>, inner: &Alternative<'_>) -> bool {
@@ -110,7 +110,10 @@ fn always_holds(condition: &Condition) -> bool {
 /// Whether one branch wants any leaf on a path, and another wants none there.
 fn takes_all(shape: &Shape<'_>) -> bool {
     let lone = || shape.0.iter().filter(|all| all.0.len() == 1).map(|all| all.0[0]);
-    lone()
-        .filter(|absent| absent.allows_absence)
-        .any(|absent| lone().any(|present| present.path == absent.path && present.accepts_all()))
+    if shape.0.len() < 2 {
+        return false;
+    }
+    let present = lone().filter(|present| present.accepts_all());
+    let present: HashSet<_> = present.map(|present| present.path).collect();
+    lone().any(|absent| absent.allows_absence && present.contains(&absent.path))
 }

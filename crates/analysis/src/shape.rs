@@ -1,5 +1,7 @@
 //! A pattern reduced to what it asks.
 
+use std::hash::{Hash, Hasher};
+
 use shiwake_compiler::{Condition, Outline, PathId, Patterns};
 
 /// Conditions that must hold together, sorted by path. Equal conditions have one address.
@@ -9,9 +11,14 @@ impl<'a> Alternative<'a> {
     pub(crate) fn on(&self, path: PathId) -> Option<&'a Condition> {
         self.0.binary_search_by_key(&path, |condition| condition.path).ok().map(|at| self.0[at])
     }
+
+    fn addresses(&self) -> impl Iterator<Item = *const Condition> {
+        self.0.iter().copied().map(std::ptr::from_ref)
+    }
 }
 
 /// The alternatives of one pattern, less those that are proved to match nothing.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Shape<'a>(pub(crate) Vec<Alternative<'a>>);
 
 impl<'a> Shape<'a> {
@@ -25,13 +32,19 @@ impl<'a> Shape<'a> {
         });
         Self(alternatives.collect())
     }
+}
 
-    /// Equal for patterns that differ only in their order and spelling.
-    pub(crate) fn fingerprint(&self) -> Vec<Vec<*const Condition>> {
-        let addresses = |all: &Alternative<'_>| all.0.iter().map(|&one| &raw const *one).collect();
-        let mut alternatives: Vec<Vec<_>> = self.0.iter().map(addresses).collect();
-        alternatives.sort_unstable();
-        alternatives
+impl PartialEq for Alternative<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.addresses().eq(other.addresses())
+    }
+}
+
+impl Eq for Alternative<'_> {}
+
+impl Hash for Alternative<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.addresses().for_each(|address| address.hash(state));
     }
 }
 

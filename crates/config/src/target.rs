@@ -42,6 +42,11 @@ impl Target {
         Self { id, to: to.into(), options, line: None }
     }
 
+    /// Whether a template or plan leaves its ARN open. `to` then only names what it waits for.
+    pub fn is_unresolved(&self) -> bool {
+        self.to.starts_with('<')
+    }
+
     /// Its options.
     pub fn options(&self) -> &Options {
         self.options.as_deref().unwrap_or(Options::DEFAULT)

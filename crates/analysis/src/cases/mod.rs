@@ -147,9 +147,7 @@ fn find_target<'a>(rule: &'a Rule, name: Option<&str>) -> Result<&'a Target, Str
     let ids = || Vec::from_iter(rule.targets.iter().map(|target| &target.id));
     match Vec::from_iter(rule.targets.iter().filter(is_meant))[..] {
         [target] => Ok(target),
-        _ if rule.targets.is_empty() => {
-            Err("it has no target, or a template leaves the ARN of one open".into())
-        }
+        _ if rule.targets.is_empty() => Err("it has no target".into()),
         _ => Err(format!(r#"give "target" as one of {:?}"#, ids())),
     }
 }

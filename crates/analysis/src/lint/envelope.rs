@@ -3,10 +3,10 @@
 //! Rules may also be for plain JSON, or for a pipe's records. So by default a pattern is held to the
 //! envelope only as far as its own keys show that it expects one.
 
-use shiwake_compiler::{Condition, Outline, PathId, Patterns};
+use shiwake_compiler::{Condition, ConditionId, Outline, Patterns};
 
 use super::{Check, Finding, Severity};
-use crate::shape::top;
+use crate::shape::{never_holds, top};
 use crate::spelling::are_alike;
 
 /// All hold strings, but for `detail`, which is an object.
@@ -47,7 +47,7 @@ struct Field<'a> {
 }
 
 pub(super) fn check(patterns: &Patterns, outline: &Outline, envelope: Envelope) -> Vec<Finding> {
-    let fields = outline.lists.iter().map(|list| Field::new(patterns, list.condition, list.path));
+    let fields = outline.lists.iter().map(|list| Field::new(patterns, list.condition));
     let fields: Vec<_> = fields.collect();
     let faults: Vec<_> = fields.iter().map(Field::fault).collect();
     if envelope == Envelope::Never || faults.iter().all(Option::is_none) {
@@ -76,12 +76,13 @@ pub(super) fn check(patterns: &Patterns, outline: &Outline, envelope: Envelope) 
 }
 
 impl<'a> Field<'a> {
-    fn new(patterns: &'a Patterns, id: shiwake_compiler::ConditionId, path: PathId) -> Self {
+    fn new(patterns: &'a Patterns, id: ConditionId) -> Self {
+        let condition @ &Condition { path, .. } = patterns.condition(id);
         let first = top(patterns, path);
         let key = str::from_utf8(&patterns.paths()[first.index()].key).unwrap_or_default();
         let exact = KEYS.into_iter().find(|&known| known == key);
         let meant = exact.or_else(|| KEYS.into_iter().find(|known| are_alike(known, key)));
-        Self { condition: patterns.condition(id), key, is_nested: first != path, meant }
+        Self { condition, key, is_nested: first != path, meant }
     }
 
     fn names_aws_service(&self) -> bool {
@@ -104,6 +105,7 @@ impl<'a> Field<'a> {
             Some("detail") => "it is an object, and only a value inside it can match",
             Some(_) if is_nested => "it has no fields inside it",
             Some(_) if !condition.refuses_strings() => return None,
+            Some(_) if never_holds(condition) => return None,
             Some(_) if condition.parts().next().is_none() => "every event has it",
             Some(_) => "it is a string, and the list accepts none; put the value in quotes",
         };

@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use shiwake_config::{Cause, Origin, Pipe, Problem, Rule};
 
+use super::targets::ONLY_ON_AWS;
+
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -129,9 +131,9 @@ impl Finding {
 
 impl From<Problem> for Finding {
     fn from(Problem { origin, rule, target, cause }: Problem) -> Self {
-        // An address that cannot be delivered to here may well be one that AWS takes.
-        let is_of_address = matches!(&cause, Cause::Target(message) if message.starts_with("to: "));
-        let severity = if is_of_address { Severity::Warning } else { Severity::Error };
+        let is_minor = matches!(cause, Cause::UnknownBus { .. }) && target.is_some()
+            || matches!(&cause, Cause::Target(message) if message.starts_with(ONLY_ON_AWS));
+        let severity = if is_minor { Severity::Warning } else { Severity::Error };
         let finding = match target {
             Some(index) => {
                 Self::new(severity, Check::InvalidTarget, format!("target {}: {cause}", index + 1))

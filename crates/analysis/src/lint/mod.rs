@@ -7,13 +7,14 @@ mod finding;
 mod hops;
 mod lists;
 mod overlap;
+mod targets;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use shiwake_compiler::{Outline, Patterns};
-use shiwake_config::{ALL_EVENTS, Cause, Config, Pipe, Problem, Problems, Rule};
-use shiwake_fanout::remote;
-use shiwake_runtime::{Dialect, RuleSet};
+use shiwake_config::{ALL_EVENTS, Cause, Config, DEFAULT_BUS, Pipe, Problem, Problems, Rule};
+use shiwake_runtime::{Dialect, PatternError, RuleSet};
 
 use crate::Home;
 use crate::shape::Shape;
@@ -46,25 +47,29 @@ struct Subject<'a> {
 /// assert_eq!(findings[0].check, Check::MisspeltKey);
 /// ```
 pub fn lint_pattern(pattern: &str, options: &LintOptions) -> Vec<Finding> {
-    read(&mut Patterns::new(options.dialect), pattern, options).1
+    let mut patterns = Patterns::new(options.dialect);
+    let outline = patterns.push_outlined(pattern);
+    check_pattern(&patterns, pattern, &outline, options)
 }
 
-/// Checks each rule's pattern, and the rules against each other.
+/// Checks each rule's pattern, and the rules against each other, on the current rayon pool.
 pub fn lint_rules(rules: &[Rule], options: &LintOptions) -> Vec<Finding> {
     in_order(check_flow(rules, &[], options))
 }
 
 /// The pipes are the enabled ones.
 fn check_flow(rules: &[Rule], pipes: &[&Pipe], options: &LintOptions) -> Vec<Finding> {
-    let (mut patterns, mut findings) = (Patterns::new(options.dialect), Vec::new());
-    let outlines = rules.iter().filter_map(|rule| {
-        let (outline, found) = read(&mut patterns, &rule.pattern, options);
-        findings.extend(found.into_iter().map(|finding| finding.of(rule)));
-        Some((rule, outline?))
+    let mut patterns = Patterns::new(options.dialect);
+    let outlines: Vec<_> = rules.iter().map(|rule| patterns.push_outlined(&rule.pattern)).collect();
+    let checked = rules.par_iter().zip(&outlines).flat_map_iter(|(rule, outline)| {
+        let found = check_pattern(&patterns, &rule.pattern, outline, options);
+        found.into_iter().map(|finding| finding.of(rule))
     });
-    let outlines: Vec<_> = outlines.collect();
-    let subject = |(rule, outline)| Subject { rule, shape: Shape::new(&patterns, &outline) };
-    let subjects: Vec<_> = outlines.into_iter().map(subject).collect();
+    let mut findings: Vec<_> = checked.collect();
+    let subjects = rules.par_iter().zip(outlines).filter_map(|(rule, outline)| {
+        Some(Subject { rule, shape: Shape::new(&patterns, &outline.ok()?) })
+    });
+    let subjects: Vec<_> = subjects.collect();
 
     let mut buses = BTreeMap::<_, Vec<_>>::new();
     subjects.iter().for_each(|subject| buses.entry(subject.rule.bus()).or_default().push(subject));
@@ -93,7 +98,11 @@ pub fn lint(config: Config, options: &LintOptions) -> Result<Vec<Finding>, Probl
         let found = pipe.filters.iter().flat_map(|filter| lint_pattern(filter, &for_filters));
         findings.extend(found.map(|finding| finding.of_pipe(pipe)));
     }
-    let compiled = config.compile_with(&RuleSet::builder().dialect(options.dialect), check_targets);
+    let buses = config.buses().chain([DEFAULT_BUS]).map(String::from).collect();
+    let compiled = config
+        .compile_with(&RuleSet::builder().dialect(options.dialect), |rule, problems| {
+            targets::check(rule, &buses, &options.home, problems)
+        });
     let problems = compiled.err().into_iter().flat_map(|Problems(problems)| problems);
     let (unreadable, problems): (Vec<_>, Vec<_>) =
         problems.partition(|problem| matches!(problem.cause, Cause::Unreadable(_)));
@@ -104,27 +113,20 @@ pub fn lint(config: Config, options: &LintOptions) -> Result<Vec<Finding>, Probl
     Ok(in_order(findings))
 }
 
-fn read(
-    patterns: &mut Patterns,
+fn check_pattern(
+    patterns: &Patterns,
     text: &str,
+    outline: &Result<Outline, PatternError>,
     options: &LintOptions,
-) -> (Option<Outline>, Vec<Finding>) {
-    match patterns.push_outlined(text) {
-        Err(error) => (None, vec![Finding::new(Severity::Error, Check::Invalid, error)]),
-        Ok(outline) if text == ALL_EVENTS => (Some(outline), Vec::new()),
+) -> Vec<Finding> {
+    match outline {
+        Err(error) => vec![Finding::new(Severity::Error, Check::Invalid, error)],
+        Ok(_) if text == ALL_EVENTS => Vec::new(),
         Ok(outline) => {
-            let mut findings = lists::check(patterns, text, &outline);
-            findings.extend(envelope::check(patterns, &outline, options.envelope));
+            let mut findings = lists::check(patterns, text, outline);
+            findings.extend(envelope::check(patterns, outline, options.envelope));
             findings.extend(aws::check_pattern(text, options.dialect));
-            (Some(outline), findings)
-        }
-    }
-}
-
-fn check_targets(rule: &Rule, problems: &mut Vec<Problem>) {
-    for (index, target) in rule.targets.iter().enumerate() {
-        if let Err(error) = remote::compile(&target.to, target.options()) {
-            problems.push(rule.target_problem(index, Cause::Target(error.to_string())));
+            findings
         }
     }
 }

@@ -150,12 +150,17 @@ fn files_and_targets_are_checked_without_their_secrets() {
         {"name":"b","pattern":{"a":[1],"b":[1]},"targets":[{"to":"${SHIWAKE_UNSET_B}"}]}
         {"name":"c","pattern":{"a":2}}
         {"name":"d","pattern":{"a":[3]},"targets":[{"to":"stdout:","input_path":"detail"}]}
-        {"name":"d","pattern":{"a":[4]}}"#;
+        {"name":"d","pattern":{"a":[4]}}
+        {"name":"e","pattern":{"a":[5]},"targets":[{"to":"out.jsonl"}]}
+        {"name":"f","pattern":{"a":[6]},"targets":[{"to":"bus:typo"}]}
+        {"name":"g","pattern":{"a":[7]},"targets":[{"to":"arn:aws:ecs:us-east-1:111122223333:cluster/c"}]}"#;
     let mut config = Config::default();
     config.read("rules.jsonl".as_ref(), file.as_bytes());
     let findings = lint(config, &LintOptions::default()).unwrap();
-    let found = Vec::from_iter(findings.iter().map(|f| (f.line.unwrap(), f.check)));
-    assert_eq!(found, [(3, Check::Invalid), (4, Check::InvalidTarget), (5, Check::Invalid)]);
+    let found = findings.iter().map(|f| format!("{} {} {}", f.line.unwrap(), f.severity, f.check));
+    let expected = "3 error invalid, 4 error invalid-target, 5 error invalid, 6 error invalid-target, \
+                    7 warning invalid-target, 8 warning invalid-target";
+    assert_eq!(Vec::from_iter(found).join(", "), expected);
 }
 
 #[test]

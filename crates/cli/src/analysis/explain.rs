@@ -30,23 +30,19 @@ pub(super) fn run(args: &ExplainArgs, console: &Console) -> Result<()> {
     }
     let explainer = Explainer::new(&rules);
     let most_misses = if args.all { usize::MAX } else { args.nearest };
-    Events::open(&args.events, entrance, console)?.run(
+    // A batch of explanations could fill the memory, so each is printed at once.
+    Events::open(&args.events, entrance, console)?.on_one_thread().run(
         &rules,
-        |event, file, (page, messages): &mut (Page, Vec<String>)| {
-            let number = event.number();
+        |event, file, ()| {
+            let (number, mut page) = (event.number(), Page::default());
             match event.evaluate().map(|found| explainer.explain(&found, most_misses)) {
                 Ok(report) if args.json => page.json(&Line { event: number, report }),
-                Ok(report) => write_report(page, number, &report),
-                Err(invalid) => messages.push(describe_invalid(number, &invalid, file)),
+                Ok(report) => write_report(&mut page, number, &report),
+                Err(invalid) => console.fail([describe_invalid(number, &invalid, file)]),
             }
-        },
-        |(page, messages)| {
             page.print(console);
-            if !messages.is_empty() {
-                console.fail(messages.drain(..));
-            }
-            Ok(())
         },
+        |()| Ok(()),
     )?;
     Ok(())
 }

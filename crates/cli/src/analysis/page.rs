@@ -45,9 +45,7 @@ impl Page {
         self.0.push('\n');
     }
 
-    /// Leaves it empty.
-    pub(super) fn print(&mut self, console: &Console) {
+    pub(super) fn print(self, console: &Console) {
         console.print(self.0.as_bytes());
-        self.0.clear();
     }
 }

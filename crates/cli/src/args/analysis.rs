@@ -9,6 +9,7 @@ use super::{DeploymentArgs, Dialect, EventArgs, RuleArgs};
 #[derive(Subcommand)]
 pub(crate) enum AnalysisCommand {
     /// Say why each rule matches or misses each event, nearest misses first
+    #[command(mut_arg("threads", |threads| threads.hide(true)))]
     Explain(ExplainArgs),
     /// Find rules that cannot match, overlap, loop, or that AWS would refuse
     Lint(LintArgs),

@@ -12,6 +12,7 @@ mod input;
 mod stop;
 
 use std::io::{self, Read};
+use std::num::NonZeroU16;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -34,6 +35,7 @@ pub(crate) struct Events<'a> {
     console: &'a Console,
     inputs: Vec<Input>,
     stop: Option<&'a AtomicBool>,
+    threads: Option<NonZeroU16>,
 }
 
 /// How to read one input.
@@ -51,11 +53,23 @@ impl<'a> Events<'a> {
         entrance: Entrance<'a>,
         console: &'a Console,
     ) -> Result<Self> {
-        Ok(Self { args, entrance, console, inputs: Input::find_all(&args.events)?, stop: None })
+        Ok(Self {
+            args,
+            entrance,
+            console,
+            inputs: Input::find_all(&args.events)?,
+            stop: None,
+            threads: args.threads,
+        })
     }
 
     pub(crate) fn inputs(&self) -> &[Input] {
         &self.inputs
+    }
+
+    /// Has `record` called in input order, whatever the flags say.
+    pub(crate) fn on_one_thread(self) -> Self {
+        Self { threads: Some(NonZeroU16::MIN), ..self }
     }
 
     /// Once `flag` is set, a run delivers what it has read, says where it stopped, and ends.
@@ -77,7 +91,7 @@ impl<'a> Events<'a> {
         let Self { args, entrance, console, .. } = *self;
         let mut stream = Stream::new(rules);
         stream.trust_input(args.trust_input);
-        if let Some(threads) = args.threads {
+        if let Some(threads) = self.threads {
             stream.threads(threads.into());
         }
         console.progress().expect(&self.inputs);

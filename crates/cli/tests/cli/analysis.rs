@@ -209,3 +209,11 @@ fn lint_follows_loops_through_pipes() {
     assert_eq!(loops(FLOW), ["back"]);
     assert_eq!(loops(&FLOW.replace(", Pipe back", "")), [""; 0]);
 }
+
+#[test]
+fn a_template_needs_no_arns() {
+    let sandbox = Sandbox::new().with("t.yaml", include_str!("../../../../examples/template.yaml"));
+    assert_eq!(sandbox.run("lint t.yaml"), ended(0, "", "3 rules: 0 errors, 0 warnings, 0 notes"));
+    let graph = sandbox.run("graph t.yaml --format dot").quiet(0);
+    assert!(graph.contains("Queue.Arn>"), "{graph}");
+}

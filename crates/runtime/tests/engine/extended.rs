@@ -51,6 +51,43 @@ fn random_rule_sets_agree() {
     assert!(matches.sum::<usize>() > 1000);
 }
 
+/// An expression over two letters, with groups nested up to `depth` deep.
+fn expression(rng: &mut Rng, depth: usize) -> String {
+    let part = |rng: &mut Rng| {
+        let atom = match rng.u32(..3) {
+            0 if depth > 0 => {
+                format!("({}|{})", expression(rng, depth - 1), expression(rng, depth - 1))
+            }
+            _ => rng.choice(["a", "b", "ab", ".", "[^a]", "(?i:A)", "é"]).unwrap().into(),
+        };
+        format!(
+            "(?:{atom}){}",
+            rng.choice(["", "", "", "?", "*", "+", "{2}", "{0,2}", "{2,}"]).unwrap()
+        )
+    };
+    (0..rng.usize(..4)).map(|_| part(rng)).collect()
+}
+
+#[test]
+fn nested_expressions_agree_on_all_short_strings() {
+    let letter = |bits: u32, place: u32| if bits >> place & 1 == 0 { 'a' } else { 'b' };
+    let texts =
+        (1..64_u32).map(|bits| String::from_iter((0..bits.ilog2()).map(|at| letter(bits, at))));
+    let texts = texts.chain(["a\\nb".into(), "aéb".into(), "ab".repeat(32), "ab".repeat(300)]);
+    let events: Vec<_> = texts.map(|text| format!(r#"{{"k":"{text}"}}"#)).collect();
+    for seed in seeds(2) {
+        let rng = &mut Rng::with_seed(seed);
+        let patterns = (0..120).map(|_| {
+            let (start, end) =
+                (rng.choice(["", "^", "^"]).unwrap(), rng.choice(["", "$", "$"]).unwrap());
+            format!(r#"{{"k":[{{"regex":"{start}{}{end}"}}]}}"#, expression(rng, 2))
+        });
+        let longest = [32, 33].map(|count| format!(r#"{{"k":[{{"regex":"^(a.){{{count}}}$"}}]}}"#));
+        let patterns: Vec<_> = patterns.chain(longest).collect();
+        assert!(agreement::check_in(Dialect::Extended, &[Isa::best()], &patterns, &events) > 500);
+    }
+}
+
 #[test]
 fn patterns_near_the_length_limit_work() {
     let fields = |value: &str| joined(0..40_000, |key| format!(r#""k{key}":{value}"#));

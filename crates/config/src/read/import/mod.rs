@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::Reader;
 use super::object::Object;
-use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, Target, bus_name};
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, bus_name};
 use node::{Gap, Node, Outcome, all};
 
 /// A form that is not ours.
@@ -98,13 +98,11 @@ impl Reader<'_> {
     }
 
     /// Adds a rule. Its targets are needed only to deliver.
-    fn add_imported(&mut self, mut rule: Rule, targets: Vec<Outcome<Target>>) {
+    fn add_imported(&mut self, mut rule: Rule, targets: Vec<target::Imported>) {
         let count = targets.len();
-        for (index, target) in targets.into_iter().enumerate() {
-            match target {
-                Ok(target) => rule.targets.push(target),
-                Err(gaps) => self.note_for_delivery(gaps, Some(&rule.name), Some(index)),
-            }
+        for (index, (target, gaps)) in targets.into_iter().enumerate() {
+            rule.targets.extend(target);
+            self.note_for_delivery(gaps, Some(&rule.name), Some(index));
         }
         // Later messages would misnumber the others.
         if rule.targets.len() < count {

@@ -57,6 +57,14 @@ impl Gap {
         vec![Self { line, kind: GapKind::Invalid(message.into()) }]
     }
 
+    /// The parameter that would fill it.
+    pub(super) fn name(&self) -> Option<&str> {
+        match &self.kind {
+            GapKind::Parameter(name) | GapKind::Deployed(name) => Some(name),
+            GapKind::Invalid(_) => None,
+        }
+    }
+
     pub(super) fn deployed(line: u64, name: &str) -> Vec<Self> {
         vec![Self { line, kind: GapKind::Deployed(name.into()) }]
     }

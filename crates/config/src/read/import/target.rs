@@ -8,21 +8,28 @@ use crate::{
     GroupSettings, HttpSettings, Input, InputTransformer, KinesisSettings, Options, Retry, Target,
 };
 
-/// `settings` holds all but the address and the id.
-pub(super) fn read(address: Outcome<&str>, id: &Node, settings: &Node) -> Outcome<Target> {
-    let (address, options) = match (address, options(settings)) {
-        (Ok(address), Ok(options)) => (address, options),
-        (address, options) => {
-            return Err(address.err().into_iter().chain(options.err()).flatten().collect());
+/// A target, unless too little of it is known; and what keeps it from being delivered to.
+pub(super) type Imported = (Option<Target>, Vec<Gap>);
+
+/// `settings` holds all but the address and the id. An address that is left open becomes the names
+/// that it waits for, as in `<Queue.Arn>`, for tools that deliver nothing.
+pub(super) fn read(address: Outcome<&str>, id: &Node, settings: &Node) -> Imported {
+    let (address, mut gaps) = match address {
+        Ok(address) => (address.to_owned(), Vec::new()),
+        Err(gaps) => {
+            (format!("<{}>", Vec::from_iter(gaps.iter().filter_map(Gap::name)).join(", ")), gaps)
         }
     };
-    let mut target = Target::with_options(address, options);
+    let Ok(options) = options(settings).map_err(|more| gaps.extend(more)) else {
+        return (None, gaps);
+    };
+    let mut target = Target::with_options(&address, options);
     // An id that is made at deployment is no better than our own.
     if let Ok(Some(id)) = id.text() {
         target.id = id.into();
     }
     target.line = settings.line.try_into().ok();
-    Ok(target)
+    (Some(target), gaps)
 }
 
 pub(super) fn address(target: &Node) -> Outcome<&str> {

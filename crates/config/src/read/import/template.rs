@@ -3,9 +3,9 @@
 use super::intrinsics::{Resolver, function_of};
 use super::node::{Gap, GapKind, NULL, Node, Outcome, Value};
 use super::{Parts, target};
+use crate::Cause;
 use crate::read::Reader;
 use crate::read::object::Object;
-use crate::{Cause, Target};
 
 pub(super) const BUS: &str = "AWS::Events::EventBus";
 const RULE: &str = "AWS::Events::Rule";
@@ -90,7 +90,7 @@ impl Reader<'_> {
         let read = |target| target::read(target::address(target), target.get("Id"), target);
         let targets = match properties.get("Targets").elements() {
             Ok(targets) => targets.iter().map(read).collect(),
-            Err(gaps) => vec![Err(gaps)],
+            Err(gaps) => vec![(None, gaps)],
         };
         self.add_imported(rule, targets);
     }
@@ -189,14 +189,16 @@ fn sam_target(
     owner: &str,
     rule: &str,
     mut properties: Node,
-) -> Outcome<Target> {
+) -> target::Imported {
     let line = properties.line;
     // With a type and no ARN, SAM makes the queue.
     let queue = properties.get("DeadLetterConfig");
     if !queue.get("Type").is_null() && queue.get("Arn").is_null() {
         let made = format!("{rule}Queue");
-        let arn = resolver
-            .deployed(line, &format!("{}.Arn", name_or(queue.get("QueueLogicalId"), &made)?));
+        let arn = match name_or(queue.get("QueueLogicalId"), &made) {
+            Ok(queue) => resolver.deployed(line, &format!("{queue}.Arn")),
+            Err(gaps) => return (None, gaps),
+        };
         let queue = Node { line, value: Value::Map(vec![("Arn".into(), arn)]) };
         if let Value::Map(members) = &mut properties.value {
             members.insert(0, ("DeadLetterConfig".into(), queue));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::node::{Gap, NULL, Node, Outcome, Value};
 use super::{Parts, target};
 use crate::read::Reader;
-use crate::{Cause, DEFAULT_BUS, Target, bus_name};
+use crate::{Cause, DEFAULT_BUS, bus_name};
 
 struct Resource {
     kind: Box<str>,
@@ -145,6 +145,6 @@ fn rule_of(target: &Node) -> Outcome<(&str, &str)> {
     Ok((bus, target.get("rule").text()?.unwrap_or_default()))
 }
 
-fn read_target(Resource { values, .. }: &Resource) -> Outcome<Target> {
+fn read_target(Resource { values, .. }: &Resource) -> target::Imported {
     target::read(target::address(values), values.get("target_id"), values)
 }

@@ -3,6 +3,9 @@
 //! Each comes with an *outline*: a wildcard of the literal text that all its matches have. The index
 //! of pieces files it under that, so an expression runs only on the few strings that may fit.
 
+mod outline;
+mod positions;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -11,8 +14,10 @@ use regex_automata::meta::{Config, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-use super::{Test, Wildcard, folded};
+use super::{Test, Wildcard};
 use crate::HeapSize;
+use outline::Outliner;
+use positions::Positions;
 
 /// Parsing has no limit of its own, and `\w` alone takes kilobytes.
 const MAX_SOURCE_BYTES: usize = 8192;
@@ -20,12 +25,15 @@ const MAX_SOURCE_BYTES: usize = 8192;
 const MAX_COMPILED_BYTES: usize = 10 << 20;
 /// Up to this many branches of an outermost `|` become tests of their own, each with its outline.
 const MOST_BRANCHES: usize = 8;
+/// In a longer string, searching for the outline first pays.
+const SHORT_TEXT: usize = 512;
 
 #[derive(Debug)]
 pub(crate) struct Expression {
     source: Box<str>,
     /// Which part of the source it is, if that was split.
     branch: Option<usize>,
+    positions: Option<Positions>,
     regex: Regex,
     pub(crate) outline: Wildcard,
     /// An outline of the string's folded form, if that says more.
@@ -53,7 +61,8 @@ impl Expression {
     }
 
     fn test(source: &str, branch: Option<usize>, hir: &Hir) -> Result<Test, String> {
-        let (outline, is_exact) = Outliner::outline(hir, false);
+        let body = Body::of(hir);
+        let (outline, is_exact) = Outliner::outline(&body, false);
         if is_exact {
             return Ok(outline.into());
         }
@@ -67,15 +76,27 @@ impl Expression {
         let regex = Regex::builder().configure(config).build_from_hir(hir).map_err(|_| {
             format!("it compiles to more than {} MiB; lower its counts", MAX_COMPILED_BYTES >> 20)
         })?;
-        let folded_outline = Some(Outliner::outline(hir, true).0)
+        let folded_outline = Some(Outliner::outline(&body, true).0)
             .filter(|folded| folded.longest_piece() > outline.longest_piece());
-        let source = source.into();
-        Ok(Test::Expression(Arc::new(Self { source, branch, regex, outline, folded_outline })))
+        let (source, positions) = (source.into(), Positions::new(&body));
+        Ok(Test::Expression(Arc::new(Self {
+            source,
+            branch,
+            positions,
+            regex,
+            outline,
+            folded_outline,
+        })))
     }
 
     #[inline(never)]
     pub(crate) fn accepts(&self, text: &[u8]) -> bool {
-        self.outline.accepts(text) && self.regex.is_match(text)
+        match &self.positions {
+            Some(positions) if text.len() <= SHORT_TEXT && text.is_ascii() => {
+                positions.accepts(text)
+            }
+            _ => self.outline.accepts(text) && self.regex.is_match(text),
+        }
     }
 
     /// A short string that it is likely to accept.
@@ -86,6 +107,27 @@ impl Expression {
             write_example(branch.unwrap_or(&hir), &mut text);
         }
         String::from_utf8_lossy(&text).into()
+    }
+}
+
+/// An expression without the `^` and `$` around it.
+struct Body<'h> {
+    parts: &'h [Hir],
+    is_at_start: bool,
+    is_at_end: bool,
+}
+
+impl<'h> Body<'h> {
+    fn of(hir: &'h Hir) -> Self {
+        let parts = match ungrouped(hir).kind() {
+            HirKind::Concat(parts) => parts,
+            _ => std::slice::from_ref(hir),
+        };
+        let after_start = parts.strip_prefix(&[Hir::look(Look::Start)]);
+        let parts = after_start.unwrap_or(parts);
+        let before_end = parts.strip_suffix(&[Hir::look(Look::End)]);
+        let (is_at_start, is_at_end) = (after_start.is_some(), before_end.is_some());
+        Self { parts: before_end.unwrap_or(parts), is_at_start, is_at_end }
     }
 }
 
@@ -126,78 +168,6 @@ fn members(class: &Class) -> Box<dyn Iterator<Item = char> + '_> {
     }
 }
 
-/// Collects the runs of literal text in an expression, with a star for all else.
-struct Outliner {
-    folds: bool,
-    /// As in a wildcard, but the last is still growing.
-    pieces: Vec<Vec<u8>>,
-    /// Whether the wildcard accepts nothing that the expression does not.
-    is_exact: bool,
-}
-
-impl Outliner {
-    fn outline(hir: &Hir, folds: bool) -> (Wildcard, bool) {
-        let mut outliner = Self { folds, pieces: vec![Vec::new()], is_exact: true };
-        let parts = match ungrouped(hir).kind() {
-            HirKind::Concat(parts) => parts,
-            _ => std::slice::from_ref(hir),
-        };
-        let after_start = parts.strip_prefix(&[Hir::look(Look::Start)]);
-        let parts = after_start.unwrap_or(parts);
-        let before_end = parts.strip_suffix(&[Hir::look(Look::End)]);
-        if after_start.is_none() {
-            outliner.star();
-        }
-        before_end.unwrap_or(parts).iter().for_each(|part| outliner.add(part));
-        if before_end.is_none() {
-            outliner.star();
-        }
-        let pieces = outliner.pieces.into_iter().map(Into::into).collect();
-        (Wildcard { pieces }, outliner.is_exact)
-    }
-
-    fn add(&mut self, hir: &Hir) {
-        match hir.kind() {
-            HirKind::Empty => {}
-            HirKind::Literal(literal) if self.folds => self.text(&folded(&literal.0)),
-            HirKind::Literal(literal) => self.text(&literal.0),
-            HirKind::Capture(group) => self.add(&group.sub),
-            HirKind::Concat(parts) => parts.iter().for_each(|part| self.add(part)),
-            HirKind::Look(_) => self.is_exact = false,
-            HirKind::Class(class) if let Some(letter) = self.one_letter(class) => {
-                self.text(&letter);
-                self.is_exact = false;
-            }
-            other => {
-                if let HirKind::Repetition(repetition) = other
-                    && repetition.min > 0
-                {
-                    self.add(&repetition.sub);
-                }
-                self.star();
-                self.is_exact = false;
-            }
-        }
-    }
-
-    /// The folded form that all members of a class share, as those of `(?i)k` do.
-    fn one_letter(&self, class: &Class) -> Option<Vec<u8>> {
-        let mut forms = members(class).map(|member| folded(member.to_string().as_bytes()));
-        let first = self.folds.then(|| forms.next())??;
-        forms.all(|form| form == first).then_some(first)
-    }
-
-    fn text(&mut self, text: &[u8]) {
-        self.pieces.last_mut().expect("there is always a piece").extend(text);
-    }
-
-    fn star(&mut self) {
-        if !matches!(&self.pieces[..], [_, .., last] if last.is_empty()) {
-            self.pieces.push(Vec::new());
-        }
-    }
-}
-
 impl PartialEq for Expression {
     fn eq(&self, other: &Self) -> bool {
         (&self.source, self.branch) == (&other.source, other.branch)
@@ -216,7 +186,8 @@ impl HeapSize for Expression {
     fn heap_size(&self) -> usize {
         let outlines: usize =
             self.folded_outline.iter().chain([&self.outline]).map(HeapSize::heap_size).sum();
-        size_of::<Self>() + self.source.len() + self.regex.memory_usage() + outlines
+        let positions = self.positions.as_ref().map_or(0, Positions::heap_size);
+        size_of::<Self>() + positions + self.source.len() + self.regex.memory_usage() + outlines
     }
 }
 
