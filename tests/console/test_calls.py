@@ -106,7 +106,7 @@ def test_a_targets_secrets_are_not_shown(serve: Serve, tmp_path: Path, refusing_
 
 
 def test_redrive_takes_only_what_was_selected(serve: Serve, tmp_path: Path) -> None:
-    target = {"id": "t", "to": "file:wall/out.jsonl", "retry": {"max_retries": 0}}
+    target = {"id": "t", "to": "file:wall/out.jsonl"}
     rules = [{"name": name, "all_events": True, "targets": [target]} for name in "ab"]
     (tmp_path / "rules.jsonl").write_text("\n".join(map(json.dumps, rules)))
     (tmp_path / "wall").touch()

@@ -7,10 +7,11 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, expect
 
 from harness import Serve, Server, eventually
+from harness.events import QUEUE, api_destination, rule
+from harness.receiver import Receiver
 
 Console = Callable[[Server], Page]
 
-QUEUE = "arn:aws:sqs:us-east-1:000000000000:queue"
 MARKUP = "<img src=x onerror=alert(1)></pre><script>alert(2)</script>"
 RULES = """
 rules:
@@ -26,9 +27,6 @@ rules:
   - {name: everything, bus: europe, all_events: true}
   - name: blocked
     pattern: {source: [blocked]}
-    targets: [{id: disk, to: "file:wall/out.jsonl", retry: {max_retries: 0}}]
-  - name: patient
-    pattern: {source: [patient]}
     targets: [{id: disk, to: "file:wall/out.jsonl"}]
 """
 
@@ -89,14 +87,28 @@ def test_tail_shows_rules_payloads_and_outcomes(
     expect(queue).to_contain_text(f"{QUEUE}◆captured")
     expect(queue.locator("pre")).to_have_text('{ "total": 250.50, "9": 12345678901234567890 }')
 
-    ingest(server, event("Late", "patient"))
-    rows(page).filter(has_text="Late").click()
-    expect(detail(page)).to_contain_text("retrying")
-    expect(detail(page)).to_contain_text("Not a directory")
-    (tmp_path / "wall").unlink()
+    # The selection follows the newest event only until the user picks one.
+    ingest(server, event("Refund"))
+    expect(detail(page).locator("h2")).to_have_text("Refund")
+    rows(page).last.click()
+    ingest(server, event("Refund"))
+    expect(rows(page)).to_have_count(3)
+    expect(detail(page).locator("h2")).to_have_text("Order")
+
+
+def test_tail_follows_retries(serve: Serve, receiver: Receiver, console: Console) -> None:
+    server = serve("--allow-private-targets")
+    events = server.client()
+    rule(events, "hook", api_destination(events, receiver.url))
+    page = console(server)
+    receiver.status = 503
+    ingest(server, event("Order"))
+    expect(rows(page)).to_contain_text("hook: retrying")
+    expect(detail(page)).to_contain_text("HTTP 503")
+    receiver.status = 200
     expect(detail(page)).to_contain_text("delivered")
-    expect(detail(page)).to_contain_text("attempts")
-    expect(detail(page)).not_to_contain_text("Not a directory")
+    expect(detail(page)).to_contain_text(f"{len(receiver.requests)} attempts")
+    expect(detail(page)).not_to_contain_text("HTTP 503")
 
 
 def test_tail_filters_pauses_and_reconnects(serve: Serve, tmp_path: Path, console: Console) -> None:
@@ -240,7 +252,11 @@ def test_markup_stays_text(server: Server, console: Console) -> None:
     events.put_rule(Name="hit", EventPattern='{"source":[{"exists":true}]}')
     events.put_rule(Name="miss", EventPattern=json.dumps({MARKUP: [MARKUP]}))
     # Once nothing captures it, this target fails with an error that quotes its service.
-    target = {"Id": "t", "Arn": f"arn:aws:{MARKUP}:us-east-1:000000000000:x", "InputPath": "$.source"}
+    target = {
+        "Id": "t",
+        "Arn": f"arn:aws:{MARKUP}:us-east-1:000000000000:x",
+        "InputPath": "$.source",
+    }
     assert events.put_targets(Rule="hit", Targets=[target])["FailedEntryCount"] == 0
     server.stop()
     server.start("--metrics-by-rule")
@@ -297,10 +313,10 @@ def test_it_follows_the_colour_scheme(server: Server, console: Console) -> None:
 
 
 def test_many_rules(serve: Serve, tmp_path: Path, console: Console) -> None:
-    def rule(n: int) -> str:
+    def line(n: int) -> str:
         return json.dumps({"name": f"r{n}", "pattern": {"source": [f"tenant-{n}", "all"]}})
 
-    (tmp_path / "rules.jsonl").write_text("\n".join(map(rule, range(100_000))))
+    (tmp_path / "rules.jsonl").write_text("\n".join(map(line, range(100_000))))
     server = serve("-r", "rules.jsonl")
     page = console(server)
     expect(page.get_by_role("combobox", name="Bus")).to_contain_text("default (100,000 rules)")

@@ -6,7 +6,7 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shiwake_analysis::{
-    ConditionReport, ExplainError, Explainer, Explanation, LintOptions, RuleReport, explain,
+    Cause, ConditionReport, ExplainError, Explainer, Explanation, LintOptions, RuleReport, explain,
     lint_pattern,
 };
 use shiwake_runtime::{RuleSet, Scanner};
@@ -121,6 +121,7 @@ fn describe(Explanation { matched, alternative, alternatives, conditions }: &Exp
             "moreValues": report.more_values,
             "holds": report.holds,
             "message": report.message,
+            "near": report.cause.as_ref().is_some_and(Cause::is_near),
         })
     };
     json!({

@@ -16,8 +16,10 @@ import { eventSection, openInPlayground } from "./playground.js";
  * @property {string | null} error
  * @property {"event" | Excerpt} [payload]
  *
+ * @typedef {keyof typeof STATES} State
  * @typedef {Outcome & {id: string, rule: string, target: string}} Progress
  * @typedef {{target: string, destination: string, captured: boolean, outcome?: Outcome, card?: HTMLElement}} Delivery
+ * @typedef {{name: string, pattern: string, explanation: Explanation}} Verdict
  * @typedef {{name: string, deliveries: Delivery[]}} Rule
  *
  * @typedef {object} Sighting
@@ -45,7 +47,7 @@ const STATES = {
 
 /**
  * @param {Delivery} delivery
- * @returns {keyof STATES}
+ * @returns {State}
  */
 function stateOf({ outcome, captured }) {
   if (outcome?.state === "dead") return "dead letter";
@@ -54,7 +56,7 @@ function stateOf({ outcome, captured }) {
 }
 
 /**
- * @param {keyof STATES} state
+ * @param {State} state
  * @param {string} label
  */
 function chip(state, label = state) {
@@ -65,8 +67,10 @@ function chip(state, label = state) {
 
 /** @param {Rule} rule */
 function ruleChip({ name, deliveries }) {
-  const states = /** @type {(keyof STATES)[]} */ (Object.keys(STATES));
-  return chip(states.find((state) => deliveries.some((one) => stateOf(one) === state)) ?? "no targets", name);
+  const states = /** @type {State[]} */ (Object.keys(STATES));
+  const worst = states.find((state) => deliveries.some((one) => stateOf(one) === state)) ?? "no targets";
+  // A bare cross would read as a rule that missed.
+  return chip(worst, worst === "dead letter" || worst === "retrying" ? `${name}: ${worst}` : name);
 }
 
 /**
@@ -124,7 +128,7 @@ export function advance(sighting, progress) {
 function drawDelivery(delivery, card) {
   const { state, attempts = 0, error, payload } = delivery.outcome ?? {};
   const notes = [
-    `Target ${delivery.target}`,
+    `Target “${delivery.target}”`,
     attempts > 1 && count(attempts, "attempt"),
     payload === "event" && "the payload is the event, unchanged",
     attempts > 0 && !payload && "the payload was left out under load",
@@ -150,13 +154,15 @@ function matchedRule({ name, deliveries }) {
 }
 
 /**
- * @param {{name: string, pattern: string, explanation: Explanation}} rule
+ * @param {Verdict} rule
  * @param {string} event
+ * @param {boolean} open
  */
-function missedRule({ name, pattern, explanation }, event) {
+function missedRule({ name, pattern, explanation }, event, open) {
   const verdict = make("span", "faint", (explanation.matched ? "matches: " : "") + summary(explanation));
   const edit = button("Try in playground", () => openInPlayground(event, pattern), "quiet");
-  return make("div", "card", make("div", "bar", make("h4", "", name, " ", verdict), edit), table(explanation));
+  const title = make("summary", "", make("h4", "", name, " ", verdict));
+  return Object.assign(make("details", "card", title, table(explanation), make("footer", "", edit)), { open });
 }
 
 /** @param {Sighting} sighting */
@@ -168,13 +174,14 @@ function misses({ bus, event, rules }) {
   const ask = inTurn(
     async () => {
       const name = search.value.trim();
+      /** @type {{rules: Verdict[], omitted: number}} */
       const { rules: found, omitted } = await call("why", { bus, event: event.text, search: name });
       const none = name ? "has such a name" : "misses this event";
       const note = omitted ? `${count(omitted, "more rule")} not shown. Find one by its name.` : "";
       fill(
         answer,
         "stack",
-        ...found.map((/** @type {Parameters<missedRule>[0]} */ rule) => missedRule(rule, event.text)),
+        ...found.map((rule, place) => missedRule(rule, event.text, place === 0)),
         make("p", "faint", found.length > 0 ? note : `No enabled rule on ${bus} ${none}.`),
       );
     },
@@ -182,12 +189,12 @@ function misses({ bus, event, rules }) {
   );
   search.addEventListener("input", ask);
   const open = () => {
-    fill(section, "", heading("Nearest misses", search), answer);
+    fill(section, "", heading(rules.length > 0 ? "Nearest misses" : "No rule matched. Nearest misses", search), answer);
     search.focus();
     return ask();
   };
   const [question, style] = rules.length > 0 ? ["Why did other rules miss?", ""] : ["Why did no rule match?", "primary"];
-  section.append(event.cut ? make("p", "faint", "This event is too large to explain.") : button(question, open, style));
+  section.append(event.cut ? make("p", "faint", "This event is too large to ask why rules missed it.") : button(question, open, style));
   return section;
 }
 
@@ -197,7 +204,7 @@ export function details(sighting) {
   const matches = make(
     "section",
     "stack",
-    heading(`Matched ${rules.length > 0 ? count(rules.length + moreRules, "rule") : "no rule"}`),
+    rules.length > 0 && heading(`Matched ${count(rules.length + moreRules, "rule")}`),
     ...rules.map(matchedRule),
     moreRules > 0 && make("p", "faint", `${count(moreRules, "more rule")} not shown.`),
     misses(sighting),

@@ -10,6 +10,7 @@ import { count, make } from "./dom.js";
  * @property {number} moreValues
  * @property {boolean} holds
  * @property {string} [message]
+ * @property {boolean} near Whether the cause points to a mistake, and not to another kind of event.
  *
  * @typedef {{matched: boolean, alternative: number, alternatives: number, conditions: Condition[]}} Explanation
  */
@@ -24,26 +25,21 @@ export function summary({ matched, alternative, alternatives, conditions }) {
 }
 
 /** @param {Condition} condition */
-function row({ path, wanted, values, moreValues, holds, message }) {
+function rows({ path, wanted, values, moreValues, holds, message, near }) {
   const mark = make("span", `mark ${holds ? "good" : "bad"}`, holds ? "✓" : "✕");
   Object.assign(mark, { role: "img", ariaLabel: holds ? "met" : "not met" });
   const found = values.join(", ") + (moreValues ? ` and ${moreValues} more` : "");
-  return make(
-    "tr",
-    "",
+  const cells = [
     make("td", "", mark, make("code", "", path)),
     make("td", "", make("code", "", wanted)),
-    make(
-      "td",
-      "",
-      found ? make("code", "", found) : make("span", "faint", "no value"),
-      message && make("div", "cause", message),
-    ),
-  );
+    make("td", "", found ? make("code", "", found) : make("span", "faint", "no value")),
+  ];
+  const cause = Object.assign(make("td", near ? "cause" : "faint", message), { colSpan: cells.length });
+  return make("tbody", "", make("tr", "", ...cells), message && make("tr", "", cause));
 }
 
 /** @param {Explanation} explanation */
 export function table({ conditions }) {
   const titles = ["Field", "Pattern wants", "Event has"].map((title) => make("th", "", title));
-  return make("table", "", make("thead", "", make("tr", "", ...titles)), make("tbody", "", ...conditions.map(row)));
+  return make("table", "", make("thead", "", make("tr", "", ...titles)), ...conditions.map(rows));
 }

@@ -101,6 +101,7 @@ put.addEventListener(
     async () => {
       const name = bus.value;
       if (parse(event.value) === undefined) throw new Error("The event is not valid.");
+      document.dispatchEvent(new Event("put"));
       const { errors } = await (await post(`buses/${encodeURIComponent(name)}/events`, oneLine(event.value))).json();
       if (errors.length > 0) throw new Error(errors[0].error);
       fill(putResult, "notice good", `Put on ${name} at ${timeOfDay(Date.now())}. `, link("See it in the live tail", "tail"));

@@ -140,6 +140,10 @@ export async function startTail(onConnect) {
   } catch (error) {
     if (tail === undefined && error instanceof Error) cause = `${error.message} Trying again…`;
   }
+  if (tail !== undefined) {
+    lastSampled = undefined;
+    say(sampling, `The connection was lost at ${timeOfDay(Date.now())}. Earlier events are no longer followed, and some may be missing.`);
+  }
   tail = undefined;
   connection.className = "off";
   say(connection, cause);
@@ -148,6 +152,9 @@ export async function startTail(onConnect) {
 }
 
 for (const control of [bus, pattern, unmatched]) control.addEventListener("input", applyFilter);
+
+// An event from the playground is the one that the user wants to see next.
+document.addEventListener("put", () => list.unpin());
 
 pause.addEventListener("click", () => {
   isPaused = !isPaused;
