@@ -252,14 +252,13 @@ def test_markup_stays_text(server: Server, console: Console) -> None:
     events.put_rule(Name="hit", EventPattern='{"source":[{"exists":true}]}')
     events.put_rule(Name="miss", EventPattern=json.dumps({MARKUP: [MARKUP]}))
     # Once nothing captures it, this target fails with an error that quotes its service.
-    target = {
-        "Id": "t",
-        "Arn": f"arn:aws:{MARKUP}:us-east-1:000000000000:x",
-        "InputPath": "$.source",
-    }
+    target = {"Id": "t", "Arn": f"arn:aws:{MARKUP}:us-east-1:000000000000:x"}
     assert events.put_targets(Rule="hit", Targets=[target])["FailedEntryCount"] == 0
     server.stop()
-    server.start("--metrics-by-rule")
+    to_file = {"to": "file:out", "input_path": "$.source"}
+    copy = {"name": "copy", "all_events": True, "targets": [to_file]}
+    (server.folder / "rules.jsonl").write_text(json.dumps(copy))
+    server.start("-r", "rules.jsonl")
     page = console(server)
     dialogs: list[str] = []
     page.on("dialog", lambda dialog: dialogs.append(dialog.message))
@@ -273,7 +272,8 @@ def test_markup_stays_text(server: Server, console: Console) -> None:
     press(page, "Why did other rules miss?")
     shown = detail(page)
     check(titles(page), shown.locator("h2"), shown.locator("table"), shown.locator("pre").last)
-    check(*(shown.locator(f".delivery {part}") for part in ("code", ".cause", "pre")))
+    failed = shown.locator(".delivery", has_text="dead letter")
+    check(failed.locator("code"), failed.locator(".cause"), shown.locator(".delivery pre"))
     press(page, "Try in playground")
     check(page.locator("#conditions"))
     page.get_by_role("textbox", name="Pattern").fill(json.dumps({"a": [{MARKUP[:30]: 1}]}))

@@ -42,8 +42,8 @@ pub(crate) fn routes() -> Router<Server> {
     files::routes().nest("/console/api", calls).layer(map_response(files::guard))
 }
 
-/// Runs work that grows with the rules or the dead letters. It takes turns, so that no number of
-/// pages takes more than one core from events.
+/// Runs work that grows with the rules or the dead letters. It takes turns, so that pages cannot
+/// pile it up beside the events.
 async fn in_turn<T: Send + 'static>(
     server: &Server,
     work: impl FnOnce(&Server) -> Result<T> + Send + 'static,

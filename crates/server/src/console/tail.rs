@@ -52,7 +52,7 @@ struct Line {
     /// After a change of filter: the ids of the events so far that pass it, or `"all"`.
     #[serde(skip_serializing_if = "Option::is_none")]
     selected: Option<Value>,
-    /// Once a second, which also shows that the connection lives.
+    /// Once a second, which also keeps a proxy from closing the connection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pulse: Option<Pulse>,
 }
