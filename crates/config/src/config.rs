@@ -9,7 +9,7 @@ use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
 use crate::parameters::Parameters;
 use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
-use crate::{Pipe, Schedule};
+use crate::{ALL_EVENTS, Pipe, Schedule};
 
 /// Rules in the order they were added, and what has been found wrong so far.
 #[derive(Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Config {
     rules: Vec<Rule>,
     buses: BTreeSet<String>,
     schedules: Vec<Schedule>,
+    /// Those that have no pattern. They join the others only where schedules run.
+    scheduled_rules: Vec<Rule>,
     /// Those that matter only where schedules run.
     schedule_problems: Vec<Problem>,
     pipes: BTreeMap<Box<str>, Pipe>,
@@ -58,6 +60,10 @@ impl Config {
 
     /// Adds one rule.
     pub fn push(&mut self, rule: Rule) {
+        if rule.has_only_schedule() { self.scheduled_rules.push(rule) } else { self.add_rule(rule) }
+    }
+
+    fn add_rule(&mut self, rule: Rule) {
         rule.check().into_iter().for_each(|problem| self.note(problem));
         if !self.buses.contains(rule.bus()) {
             self.buses.insert(rule.bus().into());
@@ -109,8 +115,10 @@ impl Config {
     }
 
     /// Takes the schedules, to run them. Only then is it a fault that one needs a variable which is
-    /// not set, and [`compile_with`](Self::compile_with) reports that.
+    /// not set, and [`compile_with`](Self::compile_with) reports that. Rules that have only a schedule
+    /// are among [`rules`](Self::rules) from then on.
     pub fn take_schedules(&mut self) -> Vec<Schedule> {
+        std::mem::take(&mut self.scheduled_rules).into_iter().for_each(|rule| self.add_rule(rule));
         let place = self.rules.len();
         self.problems.extend(self.schedule_problems.drain(..).map(|problem| (place, problem)));
         std::mem::take(&mut self.schedules)
@@ -167,12 +175,15 @@ impl Config {
 
         let mut groups = BTreeMap::<(&str, bool), Vec<usize>>::new();
         for (index, rule) in rules.iter().enumerate() {
-            groups.entry((rule.bus(), rule.enabled)).or_default().push(index);
+            groups.entry((rule.bus(), rule.can_match())).or_default().push(index);
         }
         let mut buses = BTreeMap::new();
         for ((bus, enabled), indexes) in groups {
             let triples = indexes.iter().filter_map(|&index| {
-                Some((&rules[index].name, &rules[index].pattern, values[index].take()?))
+                let rule = &rules[index];
+                // Its name is checked with the disabled rules', which takes some pattern.
+                let pattern = if rule.has_only_schedule() { ALL_EVENTS } else { &rule.pattern };
+                Some((&rule.name, pattern, values[index].take()?))
             });
             match builder.compile_with_values(triples) {
                 Ok(compiled) if enabled => drop(buses.insert(bus.to_owned(), compiled)),
@@ -224,6 +235,17 @@ impl Config {
         read.into_iter().for_each(|pipe| self.push_pipe(pipe));
     }
 
+    /// How many problems of each kind there are, for [`defer_to_schedules`](Self::defer_to_schedules).
+    pub(crate) fn mark(&self) -> [usize; 2] {
+        [self.problems.len(), self.delivery_problems.len()]
+    }
+
+    /// Makes the problems since `mark` count only where schedules run.
+    pub(crate) fn defer_to_schedules(&mut self, [first, first_of_delivery]: [usize; 2]) {
+        let new = self.problems.drain(first..).chain(self.delivery_problems.drain(first_of_delivery..));
+        self.schedule_problems.extend(new.map(|(_, problem)| problem));
+    }
+
     /// Wraps the causes of the problems from `first` on, and takes out those of unset variables.
     fn blame(&mut self, first: usize, wrap: impl Fn(Box<Cause>) -> Cause) -> Vec<Problem> {
         let mut deferred = Vec::new();
@@ -253,7 +275,7 @@ impl Config {
 /// The compiler finds repeated names, but never sees an enabled and a disabled rule together.
 fn duplicates_across_states(rules: &[Rule]) -> impl Iterator<Item = (usize, Problem)> {
     let in_state =
-        |enabled| rules.iter().enumerate().filter(move |(_, rule)| rule.enabled == enabled);
+        |enabled| rules.iter().enumerate().filter(move |(_, rule)| rule.can_match() == enabled);
     let disabled: HashMap<_, _> =
         in_state(false).map(|(index, rule)| ((rule.bus(), &rule.name), index)).collect();
     in_state(true).filter_map(move |(index, rule)| {

@@ -16,7 +16,10 @@ pub struct Rule {
     /// Unique on its bus.
     pub name: Box<str>,
     /// The pattern's JSON text. Parsing it here would lose repeated keys and the spelling of numbers.
+    /// It is empty for a rule that has only a schedule.
     pub pattern: Box<str>,
+    /// A `cron(…)` or `rate(…)` on which it also calls its targets, where schedules run.
+    pub schedule: Option<Box<str>>,
     /// The bus, if the rule names one.
     pub bus: Option<Box<str>>,
     /// A disabled rule is checked, and matches nothing.
@@ -34,6 +37,7 @@ impl Rule {
         Self {
             name,
             pattern,
+            schedule: None,
             bus: None,
             enabled: true,
             targets: Vec::new(),
@@ -57,6 +61,15 @@ impl Rule {
         self.bus.as_deref().unwrap_or(DEFAULT_BUS)
     }
 
+    /// Whether only its schedule fires it.
+    pub fn has_only_schedule(&self) -> bool {
+        self.schedule.is_some() && self.pattern.is_empty()
+    }
+
+    pub(crate) fn can_match(&self) -> bool {
+        self.enabled && !self.has_only_schedule()
+    }
+
     /// A fault of the rule as a whole.
     pub fn problem(&self, cause: Cause) -> Problem {
         Problem { origin: self.origin.clone(), rule: Some(self.name.clone()), target: None, cause }
@@ -76,6 +89,10 @@ impl Rule {
         let mut problems = Vec::new();
         if BusKind::of(self.bus()).is_none() {
             problems.push(self.problem(Cause::BusName(self.bus().into())));
+        }
+        if self.schedule.is_some() && self.bus() != DEFAULT_BUS {
+            let cause = "only a rule on the default bus can have a schedule";
+            problems.push(self.problem(Cause::Document(cause.into())));
         }
         if self.targets.len() > MAX_TARGETS {
             problems.push(self.problem(Cause::TooManyTargets(self.targets.len())));

@@ -8,7 +8,7 @@ use super::object::Object;
 use crate::{ALL_EVENTS, Cause, Origin, Rule};
 
 const KEYS: &[&str] =
-    &["name", "pattern", "all_events", "bus", "enabled", "description", "targets"];
+    &["name", "pattern", "all_events", "schedule", "bus", "enabled", "description", "targets"];
 
 impl Reader<'_> {
     /// Adds the rule if there is enough of one to check further. `buses` are those that it may
@@ -23,6 +23,7 @@ impl Reader<'_> {
         self.rule = self.required(&object, "name").and_then(|name| self.text("name", name));
         self.check_keys(&object, KEYS);
         let pattern = self.pattern(&object);
+        let schedule = object.get("schedule").and_then(|text| self.text("schedule", text));
         let enabled = self.flag(&object, "enabled").unwrap_or(true);
         let bus = object.get("bus").and_then(|value| {
             let name = self.text("bus", value)?;
@@ -38,7 +39,7 @@ impl Reader<'_> {
 
         let origin = Origin::Line(Arc::clone(self.path), self.line_of(object.text));
         if let Some((name, pattern)) = self.rule.take().zip(pattern) {
-            self.config.push(Rule { name, pattern, bus, enabled, targets, origin });
+            self.config.push(Rule { name, pattern, schedule, bus, enabled, targets, origin });
         }
     }
 
@@ -48,6 +49,9 @@ impl Reader<'_> {
                 self.note(pattern, Cause::Conflict("pattern", "all_events"));
             }
             return Some(ALL_EVENTS.into());
+        }
+        if let (None, Some(schedule)) = (rule.get("pattern"), rule.get("schedule")) {
+            return schedule.get().starts_with('"').then(Box::default);
         }
         let pattern = self.required(rule, "pattern")?;
         self.json_text("pattern", pattern)

@@ -69,7 +69,8 @@ fn describe(rule: &shiwake_config::Rule) -> Rule {
     let targets =
         rule.targets.iter().map(|target| Target::new(&target.id, &remote::label(&target.to)));
     Rule {
-        pattern: Some(rule.pattern.to_string()),
+        pattern: (!rule.has_only_schedule()).then(|| rule.pattern.to_string()),
+        schedule: rule.schedule.as_deref().map(String::from),
         state: if rule.enabled { rules::ENABLED } else { rules::DISABLED }.into(),
         targets: targets.collect(),
         ..Rule::new(rule.bus(), &rule.name, Owner::Files)
@@ -87,6 +88,14 @@ impl Plan<'_> {
             server.metrics.forget_rule(&rule.bus, &rule.name);
         }
         server.router.apply(changes.drain(..))?;
+        for (key, rule) in old.iter().filter(|(_, rule)| rule.schedule.is_some()) {
+            if rows.get(key).is_none_or(|new| new.schedule.is_none()) {
+                crate::scheduler::set_rule_schedule(server, &rule.name, None)?;
+            }
+        }
+        for rule in rows.values().filter(|rule| rule.owner == Owner::Files && rule.schedule.is_some()) {
+            rule.set_schedule(server)?;
+        }
 
         let is_dropped =
             |(name, bus): &(&String, &Bus)| bus.owner != Owner::Api && !buses.contains(*name);

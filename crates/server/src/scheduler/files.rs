@@ -10,7 +10,7 @@ use shiwake_scheduler::Definition;
 
 use super::document::{Document, Request, STATES, Window};
 use super::target::Target;
-use super::{groups, schedules};
+use super::{groups, rule_timing, schedules};
 use crate::Server;
 use crate::wire::{Epoch, Tags};
 
@@ -36,6 +36,11 @@ pub(crate) fn plan<'a>(server: &'a Server, files: &mut Config) -> io::Result<Pla
             Err(cause) => files.note(schedule.problem(cause)),
         }
     }
+    let faults = files.rules().iter().filter_map(|rule| {
+        let fault = rule_timing(rule.schedule.as_deref()?).err()?;
+        Some(rule.problem(Cause::Document(fault.to_string())))
+    });
+    Vec::from_iter(faults).into_iter().for_each(|problem| files.note(problem));
     Ok(plan)
 }
 

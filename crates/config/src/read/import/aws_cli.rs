@@ -41,8 +41,6 @@ impl Reader<'_> {
             is_enabled: &NULL,
             line: rule.line,
         };
-        if let Some(rule) = self.imported_rule(parts) {
-            self.config.push(rule);
-        }
+        self.import_rule(parts, Vec::new());
     }
 }

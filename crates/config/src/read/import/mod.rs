@@ -67,13 +67,28 @@ impl Reader<'_> {
         }
     }
 
-    /// `None` for a rule that has only a schedule, or a problem.
-    fn imported_rule(&mut self, parts: Parts<'_>) -> Option<Rule> {
-        if parts.pattern.is_null() && !parts.schedule.is_null() {
-            return None;
+    /// Runs `read` on one rule. If that has only a schedule, its problems count only where schedules run.
+    fn one_rule(&mut self, [pattern, schedule]: [&Node; 2], read: impl FnOnce(&mut Self)) {
+        let mark = self.config.mark();
+        read(self);
+        if pattern.is_null() && has_schedule(schedule) {
+            self.config.defer_to_schedules(mark);
         }
+    }
+
+    fn import_rule(&mut self, parts: Parts<'_>, targets: Vec<Outcome<Target>>) {
+        self.one_rule([parts.pattern, parts.schedule], |reader| {
+            if let Some(rule) = reader.imported_rule(parts) {
+                reader.add_imported(rule, targets);
+            }
+        });
+    }
+
+    /// `None` for a rule that has a problem.
+    fn imported_rule(&mut self, parts: Parts<'_>) -> Option<Rule> {
         self.rule = Some(parts.name.as_ref().map_or(parts.label, |name| name).into());
         let pattern = match parts.pattern.is_null() {
+            true if has_schedule(parts.schedule) => Ok(String::new()),
             true => Err(Gap::invalid(parts.line, "it has neither an event pattern nor a schedule")),
             false => parts.pattern.json(),
         };
@@ -86,14 +101,18 @@ impl Reader<'_> {
             enabled.as_ref().err(),
         ];
         self.needed(all(gaps.into_iter().flatten().cloned().map(Err::<(), _>)));
+        let mark = self.config.mark();
+        let schedule = self.needed(parts.schedule.text()).flatten();
+        self.config.defer_to_schedules(mark);
         self.rule = None;
         Some(Rule {
             name: name.ok()?.into(),
-            pattern: pattern.ok()?.into(),
+            pattern: pattern.ok().filter(|text| !text.is_empty() || schedule.is_some())?.into(),
+            schedule: schedule.map(Box::from),
             bus: bus.ok()?.map(bus_name).filter(|&bus| bus != DEFAULT_BUS).map(Box::from),
             enabled: enabled.ok()?,
             targets: Vec::new(),
-            origin: Origin::Line(Arc::clone(self.path), parts.pattern.line),
+            origin: Origin::Line(Arc::clone(self.path), if parts.pattern.is_null() { parts.line } else { parts.pattern.line }),
         })
     }
 
@@ -136,6 +155,10 @@ impl Reader<'_> {
             self.config.note_for_delivery(Problem { origin, rule, target, cause });
         }
     }
+}
+
+fn has_schedule(schedule: &Node) -> bool {
+    !matches!(schedule.text(), Ok(None))
 }
 
 fn is_enabled(state: &Node, is_enabled: &Node) -> Outcome<bool> {

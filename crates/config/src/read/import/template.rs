@@ -86,13 +86,12 @@ impl Reader<'_> {
             is_enabled: &NULL,
             line: resource.line,
         };
-        let Some(rule) = self.imported_rule(parts) else { return };
         let read = |target| target::read(target::address(target), target.get("Id"), target);
         let targets = match properties.get("Targets").elements() {
             Ok(targets) => targets.iter().map(read).collect(),
             Err(gaps) => vec![(None, gaps)],
         };
-        self.add_imported(rule, targets);
+        self.import_rule(parts, targets);
     }
 
     /// SAM makes a rule of each such event, with the function or state machine as its target.
@@ -158,16 +157,12 @@ impl Reader<'_> {
         let written = holder.get("Properties");
         self.check_spelling(id, written);
         let properties = resolver.resolve(written);
-        let is_schedule = |properties: &Node| {
-            properties.get("EventPattern").is_null()
-                && !properties.get("ScheduleExpression").is_null()
-        };
-        if is_schedule(&properties) {
-            return None;
-        }
-        self.rule = Some(id.into());
-        let exists = self.needed(resolver.exists(resource));
-        self.rule = None;
+        let mut exists = None;
+        self.one_rule([properties.get("EventPattern"), properties.get("ScheduleExpression")], |reader| {
+            reader.rule = Some(id.into());
+            exists = reader.needed(resolver.exists(resource));
+            reader.rule = None;
+        });
         let bus = match resolver.bus_resource(written.get("EventBusName")) {
             Some(bus) => resolver.bus(bus).map(Some),
             None => properties.get("EventBusName").text().map(|name| name.map(Box::from)),

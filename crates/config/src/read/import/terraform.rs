@@ -61,9 +61,7 @@ impl Reader<'_> {
                 is_enabled: values.get("is_enabled"),
                 line: values.line,
             };
-            if let Some(rule) = self.imported_rule(parts) {
-                self.add_imported(rule, own.into_iter().map(read_target).collect());
-            }
+            self.import_rule(parts, own.into_iter().map(read_target).collect());
         }
         let mut strays: Vec<_> = targets.into_iter().collect();
         strays.sort_by_key(|(key, _)| *key);
