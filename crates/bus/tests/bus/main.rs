@@ -1,5 +1,6 @@
 //! Routers as a program embeds them.
 
+mod archives;
 mod crashes;
 mod publishing;
 mod resources;

@@ -64,6 +64,8 @@ pub(crate) enum Section {
     Outage,
     /// Memory for 100,000 rules with five targets each
     Slots,
+    /// `shiwake serve` under wrk, beside a bare handler and ministack
+    Serve,
 }
 
 impl Section {
@@ -71,6 +73,7 @@ impl Section {
         let table = match self {
             Self::Scale => return scale::run(options),
             Self::Live => return live::run(options),
+            Self::Serve => return delivery::serve::run(options),
             Self::Peers => peers::run(options),
             Self::Scanner => scanner::run(options),
             Self::Levels => levels::run(options),

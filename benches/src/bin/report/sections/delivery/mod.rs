@@ -1,10 +1,12 @@
 //! Delivery, each kind against a floor that does the same reads, writes and syncs and nothing else.
 
+mod client;
 pub(super) mod embedded;
 pub(super) mod files;
 pub(super) mod http;
 pub(super) mod outage;
 pub(super) mod publish;
+pub(super) mod serve;
 mod server;
 pub(super) mod slots;
 

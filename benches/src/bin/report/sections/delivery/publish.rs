@@ -91,7 +91,7 @@ pub(crate) fn run(options: &Options) -> Result<Table> {
 }
 
 /// The entries that would give these events. One with no envelope is the detail.
-fn entries(events: &Events) -> Result<Vec<Entry<'_>>> {
+pub(super) fn entries(events: &Events) -> Result<Vec<Entry<'_>>> {
     let mut scanner = Scanner::new();
     let entry = |event| {
         let document = scanner.scan(event)?;
