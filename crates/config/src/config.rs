@@ -8,8 +8,8 @@ use std::path::Path;
 use shiwake_runtime::{Builder, RuleErrorKind, RuleSet};
 
 use crate::parameters::Parameters;
-use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
 use crate::{ALL_EVENTS, Pipe, Schedule};
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Problems, Rule, decode, paths, read};
 
 /// Rules in the order they were added, and what has been found wrong so far.
 #[derive(Debug, Default)]
@@ -242,7 +242,8 @@ impl Config {
 
     /// Makes the problems since `mark` count only where schedules run.
     pub(crate) fn defer_to_schedules(&mut self, [first, first_of_delivery]: [usize; 2]) {
-        let new = self.problems.drain(first..).chain(self.delivery_problems.drain(first_of_delivery..));
+        let new =
+            self.problems.drain(first..).chain(self.delivery_problems.drain(first_of_delivery..));
         self.schedule_problems.extend(new.map(|(_, problem)| problem));
     }
 

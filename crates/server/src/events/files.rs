@@ -93,7 +93,9 @@ impl Plan<'_> {
                 crate::scheduler::set_rule_schedule(server, &rule.name, None)?;
             }
         }
-        for rule in rows.values().filter(|rule| rule.owner == Owner::Files && rule.schedule.is_some()) {
+        for rule in
+            rows.values().filter(|rule| rule.owner == Owner::Files && rule.schedule.is_some())
+        {
             rule.set_schedule(server)?;
         }
 

@@ -112,7 +112,10 @@ impl Reader<'_> {
             bus: bus.ok()?.map(bus_name).filter(|&bus| bus != DEFAULT_BUS).map(Box::from),
             enabled: enabled.ok()?,
             targets: Vec::new(),
-            origin: Origin::Line(Arc::clone(self.path), if parts.pattern.is_null() { parts.line } else { parts.pattern.line }),
+            origin: Origin::Line(
+                Arc::clone(self.path),
+                if parts.pattern.is_null() { parts.line } else { parts.pattern.line },
+            ),
         })
     }
 

@@ -158,11 +158,14 @@ impl Reader<'_> {
         self.check_spelling(id, written);
         let properties = resolver.resolve(written);
         let mut exists = None;
-        self.one_rule([properties.get("EventPattern"), properties.get("ScheduleExpression")], |reader| {
-            reader.rule = Some(id.into());
-            exists = reader.needed(resolver.exists(resource));
-            reader.rule = None;
-        });
+        self.one_rule(
+            [properties.get("EventPattern"), properties.get("ScheduleExpression")],
+            |reader| {
+                reader.rule = Some(id.into());
+                exists = reader.needed(resolver.exists(resource));
+                reader.rule = None;
+            },
+        );
         let bus = match resolver.bus_resource(written.get("EventBusName")) {
             Some(bus) => resolver.bus(bus).map(Some),
             None => properties.get("EventBusName").text().map(|name| name.map(Box::from)),
