@@ -23,6 +23,8 @@ fn main() -> Result<()> {
     match &options.child {
         Some(Child::Quamina(job)) => quamina_worker::serve(job),
         Some(Child::PeakMemory(job)) => peak_memory::serve(job),
+        #[cfg(feature = "kafka")]
+        Some(Child::Consume(job)) => sections::delivery::kafka::consume(job),
         None => report(&options),
     }
 }

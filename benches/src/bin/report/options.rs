@@ -68,6 +68,9 @@ pub(crate) enum Child {
     Quamina(quamina_worker::Job),
     #[command(hide = true)]
     PeakMemory(peak_memory::Job),
+    #[cfg(feature = "kafka")]
+    #[command(hide = true)]
+    Consume(crate::sections::delivery::kafka::Floor),
 }
 
 /// A workload that the options select.

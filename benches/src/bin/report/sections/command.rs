@@ -102,8 +102,9 @@ pub(super) fn build_binary() -> Result<PathBuf> {
     let manifest = target_folder().with_file_name("Cargo.toml");
     let build =
         escargot::CargoBuild::new().manifest_path(manifest).package("shiwake").bin("shiwake");
-    // No benchmark needs AWS or Kafka, which are slow to build.
-    Ok(build.no_default_features().release().run()?.path().to_owned())
+    // AWS and Kafka are slow to build.
+    let features = if cfg!(feature = "kafka") { "kafka" } else { "" };
+    Ok(build.no_default_features().features(features).release().run()?.path().to_owned())
 }
 
 pub(super) fn write_copies(path: &Path, text: &[u8], copies: usize) -> Result<()> {

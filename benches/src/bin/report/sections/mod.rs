@@ -3,7 +3,7 @@
 mod analysis;
 mod arrays;
 mod command;
-mod delivery;
+pub(crate) mod delivery;
 mod extended;
 mod forms;
 mod levels;
@@ -66,6 +66,17 @@ pub(crate) enum Section {
     Slots,
     /// `shiwake serve` under wrk, beside a bare handler and ministack
     Serve,
+    /// The same, with the console open and closed
+    Console,
+    /// A million stored schedules, and a month on the virtual clock
+    Schedules,
+    /// What a schedule's fire costs, and how late it comes
+    Firing,
+    /// A pipe from a file to a file
+    Pipes,
+    /// `shiwake route` from Kafka, beside a bare consumer
+    #[cfg(feature = "kafka")]
+    Kafka,
 }
 
 impl Section {
@@ -74,6 +85,12 @@ impl Section {
             Self::Scale => return scale::run(options),
             Self::Live => return live::run(options),
             Self::Serve => return delivery::serve::run(options),
+            Self::Schedules => return delivery::schedules::run(options),
+            Self::Firing => return delivery::firing::run(options),
+            Self::Console => delivery::console::run(options),
+            Self::Pipes => delivery::pipes::run(options),
+            #[cfg(feature = "kafka")]
+            Self::Kafka => delivery::kafka::run(options),
             Self::Peers => peers::run(options),
             Self::Scanner => scanner::run(options),
             Self::Levels => levels::run(options),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::Reader;
 use super::object::Object;
-use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, bus_name};
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, bus_name, Target};
 use node::{Gap, Node, Outcome, all};
 
 /// A form that is not ours.

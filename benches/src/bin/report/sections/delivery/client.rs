@@ -1,10 +1,10 @@
 //! Clients of EventBridge's API: one connection that waits for each reply, and wrk.
 
-use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -32,12 +32,26 @@ impl Client {
         series.map(|line| Ok(line.rsplit(' ').next().unwrap_or_default().parse::<f64>()?)).sum()
     }
 
-    fn request(&mut self, head: &str, body: &str) -> Result<String> {
+    /// Reads a reply that never ends on another thread, until the server goes.
+    pub(super) fn follow(mut self, path: &str, body: &Value) -> Result<()> {
+        let head = self.send(&format!("POST {path} HTTP/1.1"), &body.to_string())?;
+        ensure!(head.starts_with("HTTP/1.1 200"), "a call failed: {head}");
+        thread::spawn(move || io::copy(&mut self.0, &mut io::sink()));
+        Ok(())
+    }
+
+    /// Returns the head of the reply.
+    fn send(&mut self, head: &str, body: &str) -> Result<String> {
         let request =
             format!("{head}\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         self.0.get_mut().write_all(request.as_bytes())?;
         let mut head = String::new();
         while self.0.read_line(&mut head)? > 2 {}
+        Ok(head)
+    }
+
+    pub(super) fn request(&mut self, head: &str, body: &str) -> Result<String> {
+        let head = self.send(head, body)?;
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
         let mut reply = String::new();
         self.0.by_ref().take(length.context("no reply")?.parse()?).read_to_string(&mut reply)?;

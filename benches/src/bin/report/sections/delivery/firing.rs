@@ -14,8 +14,8 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use super::schedules::{STORED, daily, input};
-use super::serve::percentile;
 use super::scratch;
+use super::serve::percentile;
 use crate::options::Options;
 use crate::table::{Table, at_most, count, figure, judged, millis};
 
@@ -42,8 +42,13 @@ impl Timer {
 
     fn put(&self, group: &str, many: usize, expression: impl Fn(usize) -> String) -> Result<()> {
         (0..many).try_for_each(|number| {
-            let options = TargetOptions { input: Some(Input::Constant(input(number))), ..Default::default() };
-            let schedule = Schedule::new("any", &expression(number), Target::with_options("app:sink", options));
+            let options =
+                TargetOptions { input: Some(Input::Constant(input(number))), ..Default::default() };
+            let schedule = Schedule::new(
+                "any",
+                &expression(number),
+                Target::with_options("app:sink", options),
+            );
             let definition = Definition::of(&schedule, &self.router)?;
             Ok(self.scheduler.put(&format!("{group}/{number}"), definition, Some(Vec::new()))?)
         })
@@ -135,11 +140,16 @@ fn burst(runtime: &Runtime) -> Result<Table> {
         }
         Ok(())
     })?;
-    let timer = Timer::new(Clock::default(), from_fn(move |_| {
-        arrive();
-        Ok(())
-    }))?;
+    let timer = Timer::new(
+        Clock::default(),
+        from_fn(move |_| {
+            arrive();
+            Ok(())
+        }),
+    )?;
     timer.scheduler.start();
-    measure("shiwake", &|due| timer.put("burst", BURST, |_| due.strftime("at(%FT%T)").to_string()))?;
+    measure("shiwake", &|due| {
+        timer.put("burst", BURST, |_| due.strftime("at(%FT%T)").to_string())
+    })?;
     timer.close(runtime).map(|()| table)
 }

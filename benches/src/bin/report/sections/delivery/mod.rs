@@ -1,11 +1,18 @@
 //! Delivery, each kind against a floor that does the same reads, writes and syncs and nothing else.
 
 mod client;
+pub(super) mod console;
 pub(super) mod embedded;
 pub(super) mod files;
+pub(super) mod firing;
 pub(super) mod http;
+#[cfg(feature = "kafka")]
+pub(crate) mod kafka;
 pub(super) mod outage;
+pub(super) mod pipes;
 pub(super) mod publish;
+mod running;
+pub(super) mod schedules;
 pub(super) mod serve;
 mod server;
 pub(super) mod slots;

@@ -10,7 +10,7 @@ use serde_json::json;
 use shiwake_benches::Events;
 
 use super::client::Client;
-use super::serve::Served;
+use super::running::Served;
 use super::{Stage, run_to_end};
 use crate::options::Options;
 use crate::table::{Table, count, figure, judged, megabytes, millis};
@@ -21,7 +21,9 @@ const IDLE: Duration = Duration::from_secs(5);
 
 /// About 100 bytes.
 pub(super) fn input(number: usize) -> String {
-    format!(r#"{{"task":"send-reminder","customer":"c-{number:010}","due":"<aws.scheduler.scheduled-time>"}}"#)
+    format!(
+        r#"{{"task":"send-reminder","customer":"c-{number:010}","due":"<aws.scheduler.scheduled-time>"}}"#
+    )
 }
 
 pub(super) fn daily(minute_of_day: usize) -> String {
@@ -48,9 +50,18 @@ fn month(options: &Options, stage: &Stage) -> Result<Table> {
         let target = stage.file_target(0)[0].take();
         let document = json!({"schedules": [{"name": "s", "expression": rate, "target": target}]});
         fs::write(stage.path("schedules.json"), document.to_string())?;
-        let served = Served::with_flags(stage, &["-r", "schedules.json", "--data", "data", "--clock", "virtual"])?;
+        let served = Served::with_flags(
+            stage,
+            &["-r", "schedules.json", "--data", "data", "--clock", "virtual"],
+        )?;
         let start = Instant::now();
-        run_to_end(Command::new(&stage.binary).args(["clock", "advance", "30d", "--endpoint", &served.url]))?;
+        run_to_end(Command::new(&stage.binary).args([
+            "clock",
+            "advance",
+            "30d",
+            "--endpoint",
+            &served.url,
+        ]))?;
         let time = start.elapsed();
         ensure!(fs::read_to_string(stage.output(0))?.lines().count() == fires, "fires are missing");
         table.row(rate, [count(fires), millis(time)]);
@@ -74,10 +85,11 @@ fn at_rest(options: &Options, stage: &Stage) -> Result<Table> {
     }
     stage.clear()?;
     let mut row = |name, schedules, served: &Served, time: Duration| {
-        let peak = peak_bytes(served)?;
-        let before = busy_time(served)?;
+        let peak = served.process.peak_bytes()?;
+        let before = served.process.busy_time()?;
         thread::sleep(IDLE);
-        let idle = busy_time(served)?.saturating_sub(before).div_duration_f64(IDLE) * 100.0;
+        let idle =
+            served.process.busy_time()?.saturating_sub(before).div_duration_f64(IDLE) * 100.0;
         let peak = judged(megabytes(peak), peak < 500_000_000);
         table.row(name, [count(schedules), figure(time.as_secs_f64()), peak, figure(idle)]);
         anyhow::Ok(())
@@ -90,8 +102,12 @@ fn at_rest(options: &Options, stage: &Stage) -> Result<Table> {
     thread::scope(|scope| {
         let share = |first| (first..stored).step_by(CONNECTIONS);
         let url = &served.url;
-        let clients = Vec::from_iter((0..CONNECTIONS).map(|first| scope.spawn(move || create(url, share(first)))));
-        clients.into_iter().try_for_each(|client| client.join().ok().context("a client panicked")?)
+        let clients = Vec::from_iter(
+            (0..CONNECTIONS).map(|first| scope.spawn(move || create(url, share(first)))),
+        );
+        clients
+            .into_iter()
+            .try_for_each(|client| client.join().ok().context("a client panicked")?)
     })?;
     row("filled", stored, &served, start.elapsed())?;
     drop(served);
@@ -119,20 +135,11 @@ fn create(url: &str, mut numbers: impl Iterator<Item = usize>) -> Result<()> {
                 "Input": input(number),
             },
         });
-        client.request(&format!("POST /schedules/reminder-{number:010} HTTP/1.1"), &request.to_string()).map(drop)
+        client
+            .request(
+                &format!("POST /schedules/reminder-{number:010} HTTP/1.1"),
+                &request.to_string(),
+            )
+            .map(drop)
     })
-}
-
-fn peak_bytes(served: &Served) -> Result<usize> {
-    let status = fs::read_to_string(format!("/proc/{}/status", served.child.id()))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    Ok(line.context("this section needs Linux")?.trim().parse::<usize>()? * 1024)
-}
-
-/// User and system time, which Linux gives in hundredths of a second.
-fn busy_time(served: &Served) -> Result<Duration> {
-    let stat = fs::read_to_string(format!("/proc/{}/stat", served.child.id()))?;
-    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-    let ticks: Result<u64, _> = fields.skip(11).take(2).map(str::parse::<u64>).sum();
-    Ok(Duration::from_millis(ticks? * 10))
 }

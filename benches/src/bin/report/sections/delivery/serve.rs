@@ -1,18 +1,18 @@
 //! `shiwake serve` under wrk, beside a bare handler and an emulator.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::io::BufRead;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
-use serde_json::{Value, json};
+use serde_json::json;
 use shiwake_benches::{Events, Rules};
 use tokio::runtime::Runtime;
 
 use super::client::{Client, Load};
 use super::publish::entries;
+use super::running::Served;
 use super::{Stage, first_workload};
 use crate::options::Options;
 use crate::table::{Table, at_least, at_most, count, figure, millis, times};
@@ -27,45 +27,11 @@ const PROBES: u32 = 1000;
 const PROBE_INTERVAL: Duration = Duration::from_millis(3);
 const PUT_RULES: usize = 10_000;
 
-/// The binary, serving.
-struct Served {
-    child: Child,
-    output: BufReader<ChildStdout>,
-    url: String,
-}
-
-impl Served {
-    fn start(stage: &Stage, is_durable: bool) -> Result<Self> {
-        let mut command = Command::new(&stage.binary);
-        command.args([
-            "serve",
-            "--listen",
-            "127.0.0.1:0",
-            "--allow-aws-sources",
-            "-r",
-            "rules.jsonl",
-        ]);
-        command.args(if is_durable { &["--data", "data"][..] } else { &["--memory"] });
-        command.current_dir(stage.path("")).env("SHIWAKE_LOG", "warn").stdout(Stdio::piped());
-        let mut child = command.spawn()?;
-        let (mut output, mut url) =
-            (BufReader::new(child.stdout.take().context("no pipe")?), String::new());
-        ensure!(output.read_line(&mut url)? > 0, "the server did not start");
-        Ok(Self { child, output, url: url.trim().into() })
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        drop((self.child.kill(), self.child.wait()));
-    }
-}
-
 pub(crate) fn run(options: &Options) -> Result<Vec<Table>> {
     let selected = first_workload(options)?;
     let (rules, events) = (&selected.workload.rules, &selected.workload.events);
     let stage = Stage::new(options, events, 0)?;
-    let calls = Load::new(stage.path("calls"), bodies(events)?.iter().map(Value::to_string))?;
+    let calls = put_events(&stage, events)?;
     let lines = Vec::from_iter(events.iter());
     let bulk = lines.chunks_exact(BULK_EVENTS).take(10).map(|chunk| chunk.join(&b'\n'));
     let bulk = Load::new(stage.path("bulk"), bulk)?;
@@ -98,11 +64,12 @@ pub(crate) fn run(options: &Options) -> Result<Vec<Table>> {
          target, while wrk keeps up half the highest rate, with every event going to a file.",
         ["Server", "Load", "Median", "p99"],
     );
+    let fresh = |is_durable| stage.clear().and_then(|()| Served::start(&stage, is_durable));
     for (name, is_durable) in [("--memory", false), ("durable", true)] {
         for has_target in [false, true] {
             let target = has_target.then(|| stage.file_target(0)[0].take());
             stage.write_rules(rules, |_| json!([]), target)?;
-            let rate = best(|| checked_rate(&stage, is_durable, has_target, &calls, "", 10))?;
+            let rate = best(|| checked_rate(&fresh(is_durable)?, has_target, &calls, "", 10))?;
             let of_floor =
                 if is_durable { times(rate / floor) } else { at_least(rate / floor, 0.4) };
             let of_emulator = emulated.map(|emulated| match is_durable {
@@ -118,7 +85,7 @@ pub(crate) fn run(options: &Options) -> Result<Vec<Table>> {
         }
     }
     let path = "/buses/default/events";
-    let rate = best(|| checked_rate(&stage, true, true, &bulk, path, BULK_EVENTS))?;
+    let rate = best(|| checked_rate(&fresh(true)?, true, &bulk, path, BULK_EVENTS))?;
     speed.row("durable, a target, bulk ingest", [figure(rate), figure(rate * BULK_EVENTS as f64)]);
     Ok(vec![speed, latency, put_rules(&stage, rules)?])
 }
@@ -128,7 +95,7 @@ fn best(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
 }
 
 /// Calls of ten entries, made from the events whose size is nearest to 1 kB.
-fn bodies(events: &Events) -> Result<Vec<Value>> {
+pub(super) fn put_events(stage: &Stage, events: &Events) -> Result<Load> {
     let mut entries = entries(events)?;
     entries.sort_by_key(|entry| {
         (entry.source.len() + entry.detail_type.len() + entry.detail.len()).abs_diff(ENTRY_BYTES)
@@ -137,7 +104,8 @@ fn bodies(events: &Events) -> Result<Vec<Value>> {
     let entries = Vec::from_iter(entries.iter().take(10 * BODIES).map(|entry| {
         json!({"Source": entry.source, "DetailType": entry.detail_type, "Detail": entry.detail})
     }));
-    Ok(entries.chunks_exact(10).map(|entries| json!({"Entries": entries})).collect())
+    let bodies = entries.chunks_exact(10).map(|entries| json!({"Entries": entries}).to_string());
+    Load::new(stage.path("calls"), bodies)
 }
 
 fn bare_handler(calls: &Load) -> Result<f64> {
@@ -170,16 +138,13 @@ fn emulator(url: &str, rules: &Rules, calls: &Load, table: &mut Table) -> Result
 }
 
 /// Requests a second, counted until the last delivery, once each of their events is accounted for.
-fn checked_rate(
-    stage: &Stage,
-    is_durable: bool,
+pub(super) fn checked_rate(
+    served: &Served,
     has_target: bool,
     load: &Load,
     path: &str,
     events_each: usize,
 ) -> Result<f64> {
-    stage.clear()?;
-    let served = Served::start(stage, is_durable)?;
     let connections = if path.is_empty() { CONNECTIONS } else { 4 };
     let tally = load.run(&format!("{}{path}", served.url), connections, SECONDS, 0.0)?;
     let (end, mut client) = (Instant::now(), Client::connect(&served.url)?);
@@ -191,7 +156,7 @@ fn checked_rate(
     Ok(tally.requests / (tally.requests / tally.per_second + end.elapsed().as_secs_f64()))
 }
 
-fn percentile(times: &mut [Duration], percent: usize) -> Duration {
+pub(super) fn percentile(times: &mut [Duration], percent: usize) -> Duration {
     times.sort_unstable();
     times[(times.len() - 1) * percent / 100]
 }
