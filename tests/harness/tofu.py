@@ -33,11 +33,11 @@ class Tofu:
         self.folder = folder / "tofu"
         self.folder.mkdir()
         (self.folder / "provider.tf").write_text(PROVIDER.replace("URL", url))
-        self.run("init", f"-plugin-dir={TOOLS / 'tofu/plugins'}")
+        self.run("init", f"-plugin-dir={TOOLS / 'conda/plugins'}")
 
     def run(self, command: str, *flags: str) -> None:
         done = subprocess.run(
-            [TOOLS / "tofu/bin/tofu", command, "-no-color", "-input=false", *flags],
+            [TOOLS / "conda/bin/tofu", command, "-no-color", "-input=false", *flags],
             cwd=self.folder,
             env=environment(CHECKPOINT_DISABLE="1"),
             capture_output=True,

@@ -100,7 +100,10 @@ def test_a_kill_in_mid_batch_loses_nothing_and_keeps_order(
     for each in (queue, fifo):
         each.sqs.set_queue_attributes(QueueUrl=each.url, Attributes={"VisibilityTimeout": "3"})
     for n in NUMBERS:
-        body, group = json.dumps({"n": n}), {"MessageGroupId": "g", "MessageDeduplicationId": f"{n}"}
+        body, group = (
+            json.dumps({"n": n}),
+            {"MessageGroupId": "g", "MessageDeduplicationId": f"{n}"},
+        )
         queue.sqs.send_message(QueueUrl=queue.url, MessageBody=body)
         fifo.sqs.send_message(QueueUrl=fifo.url, MessageBody=body, **group)
         kinesis.put_record(StreamARN=stream, PartitionKey="k", Data=body)

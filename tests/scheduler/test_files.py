@@ -40,7 +40,9 @@ Resources:
 
 
 def run(folder: Path, *arguments: str) -> tuple[int, list[str]]:
-    done = subprocess.run([BINARY, *arguments], cwd=folder, input=b"", capture_output=True, timeout=60)
+    done = subprocess.run(
+        [BINARY, *arguments], cwd=folder, input=b"", capture_output=True, timeout=60
+    )
     return done.returncode, done.stderr.decode().splitlines()
 
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::Reader;
 use super::object::Object;
-use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, bus_name, Target};
+use crate::{BusKind, Cause, DEFAULT_BUS, Origin, Problem, Rule, bus_name};
 use node::{Gap, Node, Outcome, all};
 
 /// A form that is not ours.
@@ -76,7 +76,7 @@ impl Reader<'_> {
         }
     }
 
-    fn import_rule(&mut self, parts: Parts<'_>, targets: Vec<Outcome<Target>>) {
+    fn import_rule(&mut self, parts: Parts<'_>, targets: Vec<target::Imported>) {
         self.one_rule([parts.pattern, parts.schedule], |reader| {
             if let Some(rule) = reader.imported_rule(parts) {
                 reader.add_imported(rule, targets);
