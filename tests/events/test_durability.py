@@ -197,7 +197,7 @@ def test_files_are_read_only_and_reloaded_as_a_whole(serve: Serve, tmp_path: Pat
     assert events.describe_rule(Name="old")["ManagedBy"] == "shiwake.files"
     listed = events.list_targets_by_rule(Rule="off", EventBusName="shop")["Targets"]
     assert listed == [{"Id": "hook", "Arn": "http://127.0.0.1:1"}]
-    for call, members in [
+    changes: list[tuple[Any, dict[str, Any]]] = [
         (events.put_rule, {"Name": "old", "EventPattern": SHOP}),
         (events.disable_rule, {"Name": "old"}),
         (events.delete_rule, {"Name": "old", "Force": True}),
@@ -205,7 +205,8 @@ def test_files_are_read_only_and_reloaded_as_a_whole(serve: Serve, tmp_path: Pat
         (events.remove_targets, {"Rule": "old", "Ids": ["t"]}),
         (events.untag_resource, {"ResourceARN": f"{ARN}:rule/old", "TagKeys": ["a"]}),
         (events.delete_event_bus, {"Name": "shop"}),
-    ]:
+    ]
+    for call, members in changes:
         with refused("ManagedRuleException", "SIGHUP"):
             call(**members)
     rule(events, "own")

@@ -155,7 +155,7 @@ def test_targets_are_replaced_by_id_and_returned_as_given(server: Server, events
     assert server.captured(target="e")[0]["payload"] == task["Input"]
 
 
-BAD_TARGETS = {
+BAD_TARGETS: dict[str, dict[str, Any]] = {
     "Only one of Input, InputPath, or InputTransformer must be provided for target t.": {
         "Input": "{}",
         "InputPath": "$",

@@ -35,7 +35,7 @@ const DOCUMENT_KEYS: &[&str] = &["buses", "rules", "schedules", "pipes"];
 /// Adds what `input` holds to `config`.
 pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io::Result<()> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let head = bounded(&mut input, |input| layout::read_head(input))?;
+    let head = bounded(&mut input, layout::read_head)?;
     if let Some(obstacle) = layout::obstacle(&path, &head) {
         return Err(io::Error::other(obstacle));
     }

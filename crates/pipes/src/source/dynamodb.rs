@@ -32,10 +32,6 @@ impl Shards for Api {
         Self { client, region: region.into(), flow }
     }
 
-    async fn retention(&self) -> Option<Duration> {
-        Some(Duration::from_hours(24))
-    }
-
     async fn list(&self) -> Result<Vec<Shard>, Fault> {
         let (mut shards, mut after) = (Vec::new(), None);
         loop {

@@ -23,6 +23,8 @@ use crate::record::Record;
 
 /// How often shards are listed while none ends.
 const LIST_INTERVAL: Duration = Duration::from_secs(5);
+/// DynamoDB's retention, and the least that Kinesis allows.
+const LEAST_RETENTION: Duration = Duration::from_hours(24);
 /// The checkpoint that says that a start at the latest record has been pinned down.
 const BEGUN: &str = "";
 
@@ -33,7 +35,10 @@ pub(super) trait Shards: Send + Sync + Sized + 'static {
 
     fn connect(flow: Arc<Flow>, region: &str) -> impl Future<Output = Self> + Send;
 
-    fn retention(&self) -> impl Future<Output = Option<Duration>> + Send;
+    /// How long the stream keeps records, if that can be set and the service tells.
+    fn retention(&self) -> impl Future<Output = Option<Duration>> + Send {
+        async { None }
+    }
 
     fn list(&self) -> impl Future<Output = Result<Vec<Shard>, Fault>> + Send;
 
@@ -139,7 +144,7 @@ impl<A: Shards> Source for Stream<A> {
         };
         let shards = api.list().await?;
         if self.api.replace(Arc::clone(&api)).is_none() {
-            self.retention = api.retention().await;
+            self.retention = api.retention().await.or(Some(LEAST_RETENTION));
         }
         let mut iterators = HashMap::new();
         if self.start == Start::Latest && checkpoints.load::<Position>().await?.is_empty() {

@@ -174,11 +174,13 @@ pub(crate) async fn until(mut holds: impl FnMut() -> bool) {
 }
 
 pub(crate) async fn until_done(pipe: &Pipe, count: u64) {
-    let done = || {
-        let counts = pipe.meter().counts();
-        counts.delivered + counts.filtered + counts.dead_lettered
-    };
-    until(|| done() >= count).await;
+    let start = Instant::now();
+    until(|| {
+        let (counts, trouble) = (pipe.meter().counts(), pipe.meter().trouble());
+        assert!(start.elapsed() < Duration::from_mins(1), "stuck at {counts:?}: {trouble:?}");
+        counts.delivered + counts.filtered + counts.dead_lettered >= count
+    })
+    .await;
 }
 
 pub(crate) async fn until_trouble(pipe: &Pipe, words: &str) {

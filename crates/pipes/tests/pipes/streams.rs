@@ -27,6 +27,8 @@ struct State {
     /// What the next calls of `GetRecords` give: an error's name, or an empty page for "".
     faults: VecDeque<&'static str>,
     is_missing: bool,
+    /// Zero if it may not be asked for.
+    retention_hours: i64,
 }
 
 #[derive(Default)]
@@ -92,9 +94,12 @@ impl State {
             "ListShards" | "DescribeStream" => {
                 self.list(text("NextToken").or(text("ExclusiveStartShardId")))
             }
-            "DescribeStreamSummary" => {
-                ok(json!({"StreamDescriptionSummary": {"RetentionPeriodHours": 24}}))
-            }
+            "DescribeStreamSummary" if self.retention_hours == 0 => error("AccessDeniedException"),
+            "DescribeStreamSummary" => ok(json!({"StreamDescriptionSummary": {
+                "StreamName": "s", "StreamARN": "s", "StreamStatus": "ACTIVE", "OpenShardCount": 1,
+                "RetentionPeriodHours": self.retention_hours, "StreamCreationTimestamp": 0,
+                "EnhancedMonitoring": [],
+            }})),
             "GetShardIterator" => {
                 let (id, shard) = self.shards.get_key_value(text("ShardId")?)?;
                 let after = text("StartingSequenceNumber").or(text("SequenceNumber"));
@@ -356,9 +361,10 @@ async fn old_records_go_to_the_local_store_if_the_queue_fails() {
 
 #[tokio::test]
 async fn a_bad_record_blocks_its_shard_until_the_stream_would_drop_it() {
-    on_both(async |from| {
-        let stream = Stream::with("s");
-        stream.put("s", "k", None, 86_400 - 30);
+    for (from, hours) in [(KINESIS, 48), (KINESIS, 0), (DYNAMODB, 0)] {
+        let (stream, start) = (Stream::with("s"), Timestamp::now());
+        stream.0.lock().retention_hours = hours;
+        stream.put("s", "k", None, hours.max(24) * 3600 - 30);
         stream.add("s", 1);
         let rig = stream
             .rig(|call| (if number(&call.json) == 1 { 400 } else { 200 }, String::new()))
@@ -366,8 +372,10 @@ async fn a_bad_record_blocks_its_shard_until_the_stream_would_drop_it() {
         let counts = rig.run(&format!("{from}, target: {{to: 'URL/t'}}"), 2).await;
         assert_eq!((counts.delivered, counts.dead_lettered), (1, 1));
         assert_eq!(rig.dead_letters()[0]["exhausted_retry_condition"], "MaximumEventAgeInSeconds");
-    })
-    .await;
+        let letter = &rig.dead_letters()[0];
+        let buried: Timestamp = letter["time"].as_str().unwrap().parse().unwrap();
+        assert!(buried.duration_since(start).as_secs() >= 29, "it was given up on too soon");
+    }
 }
 
 #[tokio::test]

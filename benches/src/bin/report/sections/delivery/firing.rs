@@ -113,7 +113,7 @@ fn burst(runtime: &Runtime) -> Result<Table> {
         ["Timer", "Early", "Median", "p99", "Latest"],
     );
     let (sender, arrivals) = mpsc::channel();
-    let arrive = Arc::new(move || drop(sender.send(Timestamp::now())));
+    let arrive = Arc::new(move || _ = sender.send(Timestamp::now()));
     let mut measure = |name, plan: &dyn Fn(Timestamp) -> Result<()>| {
         let (mut early, mut delays) = (0, Vec::new());
         for _ in 0..BURSTS {

@@ -33,7 +33,7 @@ pub(crate) fn run(options: &Options) -> Result<Vec<Table>> {
     let stage = Stage::new(options, events, 0)?;
     let calls = put_events(&stage, events)?;
     let lines = Vec::from_iter(events.iter());
-    let bulk = lines.chunks_exact(BULK_EVENTS).take(10).map(|chunk| chunk.join(&b'\n'));
+    let bulk = lines.as_chunks::<BULK_EVENTS>().0.iter().take(10).map(|chunk| chunk.join(&b'\n'));
     let bulk = Load::new(stage.path("bulk"), bulk)?;
 
     let mut speed = Table::new(
@@ -104,7 +104,8 @@ pub(super) fn put_events(stage: &Stage, events: &Events) -> Result<Load> {
     let entries = Vec::from_iter(entries.iter().take(10 * BODIES).map(|entry| {
         json!({"Source": entry.source, "DetailType": entry.detail_type, "Detail": entry.detail})
     }));
-    let bodies = entries.chunks_exact(10).map(|entries| json!({"Entries": entries}).to_string());
+    let bodies =
+        entries.as_chunks::<10>().0.iter().map(|entries| json!({"Entries": entries}).to_string());
     Load::new(stage.path("calls"), bodies)
 }
 
