@@ -26,6 +26,8 @@ use crate::Server;
 use crate::wire::{Api, ApiError, Result};
 pub(crate) use scrape::Table;
 
+const PREFIX: &str = "shiwake";
+
 type Labels<V, const N: usize> = [(&'static str, V); N];
 type RuleCounter = Family<Labels<String, 2>, Counter>;
 
@@ -58,7 +60,7 @@ fn seconds() -> Histogram {
 impl Metrics {
     pub(crate) fn new(by_rule: bool) -> Self {
         let metrics = Self {
-            registry: RwLock::new(Registry::with_prefix("shiwake")),
+            registry: RwLock::new(Registry::with_prefix(PREFIX)),
             requests: Family::new_with_constructor(seconds),
             errors: Family::default(),
             deliveries: Family::new_with_constructor(seconds),
@@ -152,7 +154,7 @@ pub(crate) fn start(server: &Server) {
 
 pub(crate) async fn show(State(server): State<Server>) -> Result<impl IntoResponse> {
     let encode = |server: &Server| {
-        let (mut body, mut now) = (String::new(), Registry::default());
+        let (mut body, mut now) = (String::new(), Registry::with_prefix(PREFIX));
         now.register_collector(Box::new(scrape::Scrape::of(server)));
         text::encode_registry(&mut body, &server.metrics.registry.read())
             .and_then(|()| text::encode(&mut body, &now))

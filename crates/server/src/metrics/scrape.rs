@@ -74,8 +74,7 @@ impl<T> Table<'_, '_, T> {
         let Some(kind) = self.rows.values().next().map(|row| read(row).metric_type()) else {
             return Ok(());
         };
-        let name = format!("shiwake_{name}");
-        let mut family = self.encoder.encode_descriptor(&name, help, None, kind)?;
+        let mut family = self.encoder.encode_descriptor(name, help, None, kind)?;
         self.rows.iter().try_for_each(|(value, row)| {
             read(row).encode(family.encode_family(&[(self.label, &**value)])?)
         })
@@ -106,12 +105,12 @@ impl Collector for Scrape {
             metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
         };
         single(
-            "shiwake_stored_bytes",
+            "stored_bytes",
             "What counts against --max-data",
             &ConstGauge::new(self.stored_bytes),
         )?;
         single(
-            "shiwake_local_dead_letters",
+            "local_dead_letters",
             "Letters put in the local store",
             &ConstCounter::new(self.buried),
         )

@@ -1,9 +1,9 @@
 //! Where AWS's services are, and who calls them.
 
-use std::env;
 use std::time::Duration;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::meta::credentials::CredentialsProviderChain;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
@@ -42,12 +42,12 @@ impl Sdk {
             let Some(place) = place else { return loader.load() };
             let loader = loader.endpoint_url(&self.endpoints.urls[place].1);
             if !self.endpoints.are_stand_ins {
-                loader.load()
-            } else if env::var_os("AWS_ACCESS_KEY_ID").is_some() {
-                loader.credentials_provider(EnvironmentVariableCredentialsProvider::new()).load()
-            } else {
-                loader.credentials_provider(Credentials::new("test", "test", None, None, "")).load()
+                return loader.load();
             }
+            let keys = EnvironmentVariableCredentialsProvider::new();
+            let dummy = Credentials::new("test", "test", None, None, "");
+            let chain = CredentialsProviderChain::first_try("environment", keys);
+            loader.credentials_provider(chain.or_else("dummy", dummy)).load()
         };
         let cell = place.map_or(&self.usual, |place| &self.redirected[place]);
         let shared = cell.get_or_init(load).await;
