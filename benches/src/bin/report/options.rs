@@ -52,7 +52,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "GB", default_value_t = 1.0, value_parser = positive)]
     pub(crate) file_size: f64,
     /// The binary for the `command` section [default: build it]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| fs::canonicalize(path))]
     pub(crate) binary: Option<PathBuf>,
     /// The field that the `queries` section reads [default: one that suits the workload]
     #[arg(long, value_name = "PATH")]

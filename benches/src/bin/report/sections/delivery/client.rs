@@ -52,10 +52,11 @@ impl Client {
 
     pub(super) fn request(&mut self, head: &str, body: &str) -> Result<String> {
         let head = self.send(head, body)?;
+        let head = head.to_ascii_lowercase();
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
         let mut reply = String::new();
         self.0.by_ref().take(length.context("no reply")?.parse()?).read_to_string(&mut reply)?;
-        ensure!(head.starts_with("HTTP/1.1 200"), "a call failed: {reply}");
+        ensure!(head.starts_with("http/1.1 200"), "a call failed: {reply}");
         Ok(reply)
     }
 }

@@ -15,7 +15,7 @@ use rdkafka::{ClientConfig, Message};
 use shiwake_benches::{Contestant, Pass, race};
 
 use super::running::Running;
-use super::{Stage, first_workload};
+use super::{Stage, first_workload, run_to_end};
 use crate::options::Options;
 use crate::table::{Table, at_most, count, figure};
 
@@ -30,15 +30,15 @@ const PATIENCE: Duration = Duration::from_mins(1);
 pub(crate) fn run(options: &Options) -> Result<Table> {
     let mut table = Table::new(
         "Routing from Kafka",
-        "Nanoseconds of processor time for each record, in all threads of the consumer. Each rule \
-         writes to a file. The floor is a bare rdkafka consumer that writes as many bytes, plus the \
-         time to match. `route` should cost at most 1.4x that.",
+        "Nanoseconds of processor time for each record, in all threads of the consumer. All rules \
+         write to one file. The floor is a bare rdkafka consumer that writes as many bytes and never \
+         syncs, plus `shiwake match --count`. `route` should cost at most 1.4x that.",
         ["Workload", "Records", "Consume and write", "Match", "Route", "Cost"],
     );
     let selected = first_workload(options)?;
     let (rules, events) = (&selected.workload.rules, &selected.workload.events);
-    let stage = Stage::new(options, events, 0)?;
-    stage.write_rules(rules, |rule| stage.file_target(rule), None)?;
+    let stage = Stage::new(options, events, COPIES)?;
+    stage.write_rules(rules, |_| stage.file_target(0), None)?;
     let mut matcher = rules.compile()?.matcher();
     let mut records = Vec::new();
     for event in events.iter() {
@@ -59,11 +59,12 @@ pub(crate) fn run(options: &Options) -> Result<Table> {
         command.stderr(Stdio::null());
         Ok(command)
     };
+    let matching = || run_to_end(stage.command("match").args(["--count", "--threads", "1"]));
     let [floor, matching, routing] = race(
         options.budget,
         [
             Contestant::new(|| feed(&stage, &rounds, floor)),
-            Contestant::matching(events, matcher),
+            Contestant::new(|| Pass::time(records.len(), || matching().map(|()| 0))),
             Contestant::new(|| feed(&stage, &rounds, route)),
         ],
     )?;
