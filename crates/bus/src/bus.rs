@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use shiwake_fanout::{Event, Route, Shipment};
-use shiwake_runtime::{Builder, EventError, LiveMatcher, LiveRuleSet, RuleSet};
+use shiwake_runtime::{Builder, EventError, LiveMatcher, LiveRuleSet, RuleSet, Value};
 
 use crate::Result;
 use crate::router::Inner;
@@ -83,15 +83,29 @@ impl Sorter {
         shipment: &mut Shipment,
         is_wanted: impl Fn(&Route) -> bool,
     ) -> Result<(), EventError> {
-        let found = self.matcher.current().evaluate(event.bytes)?;
+        self.sort_draft(router, event.bytes, |_| Some(event), shipment, is_wanted).map(drop)
+    }
+
+    /// The same for the event that `finish` makes of a valid `draft`, which must mean the same.
+    /// Returns whether it made one.
+    #[inline]
+    pub(crate) fn sort_draft<'e>(
+        &mut self,
+        router: &Inner,
+        draft: &[u8],
+        finish: impl FnOnce(Value<'_>) -> Option<Event<'e>>,
+        shipment: &mut Shipment,
+        is_wanted: impl Fn(&Route) -> bool,
+    ) -> Result<bool, EventError> {
+        let found = self.matcher.current().evaluate(draft)?;
+        let Some(event) = finish(found.root()) else { return Ok(false) };
         let routes = || found.values().filter(|route| is_wanted(route));
-        self.counts.events += 1;
-        self.counts.matches += routes().count() as u64;
         if let Some(observer) = router.fanout.observer() {
             observer.matched(&self.bus.name, event, &mut routes());
         }
-        shipment.push(event, routes());
-        Ok(())
+        shipment.push(event, routes().inspect(|_| self.counts.matches += 1));
+        self.counts.events += 1;
+        Ok(true)
     }
 
     /// Adds what has been sorted to the counts of the bus.

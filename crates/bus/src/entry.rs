@@ -1,13 +1,15 @@
 //! `PutEvents` entries, and the envelope that makes one an event.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::Write;
 
 use jiff::Timestamp;
 use shiwake_fanout::EventId;
 use shiwake_fanout::transform::compact;
-use shiwake_runtime::{EventError, Scanner};
+use shiwake_runtime::{EventError, Scanner, Value};
 
+/// Those of an envelope.
+const MEMBERS: usize = 9;
 const MAX_DETAIL_TYPE: usize = 128;
 const MAX_RESOURCE: usize = 2048;
 
@@ -117,15 +119,19 @@ impl EntryError {
 /// ```
 #[derive(Debug)]
 pub struct Envelopes {
-    account: Box<str>,
-    region: Box<str>,
+    account: serde_json::Value,
+    region: serde_json::Value,
+    /// The members around the last event's time, which the entries of a call usually share.
+    middle: String,
+    middle_time: Option<Timestamp>,
     pub(crate) scanner: Scanner,
 }
 
 impl Envelopes {
     /// For events of this account and region.
     pub fn new(account: &str, region: &str) -> Self {
-        Self { account: account.into(), region: region.into(), scanner: Scanner::new() }
+        let (account, region) = (account.into(), region.into());
+        Self { account, region, middle: String::new(), middle_time: None, scanner: Scanner::new() }
     }
 
     /// Appends the event for `entry` to `out`. The detail loses its whitespace, and nothing else.
@@ -143,32 +149,58 @@ impl Envelopes {
         entry.check()?;
         let detail = entry.detail.as_bytes();
         self.scanner.scan(detail).map_err(EntryError::MalformedDetail)?;
-        self.write_head(entry, id, entry.time.unwrap_or(arrival), out)
-            .expect("a vector takes any write");
+        self.write_head(entry, id, arrival, out);
         compact(detail.trim_ascii(), out);
         out.push(b'}');
         Ok(())
     }
 
-    fn write_head(
-        &self,
+    /// Makes `draft` the envelope around a detail that is not checked yet. Returns false if the entry
+    /// is better left to [`write`](Self::write).
+    pub(crate) fn write_draft(
+        &mut self,
         entry: &Entry<'_>,
         id: EventId,
-        time: Timestamp,
+        arrival: Timestamp,
+        draft: &mut Vec<u8>,
+    ) -> bool {
+        draft.clear();
+        self.write_head(entry, id, arrival, draft);
+        draft.extend_from_slice(entry.detail.as_bytes());
+        draft.push(b'}');
+        entry.check().is_ok() && entry.detail.starts_with('{')
+    }
+
+    /// Whether a draft is an envelope: a detail can also close itself, and bring more members.
+    pub(crate) fn is_whole(draft: Value<'_>) -> bool {
+        draft.members().count() == MEMBERS
+    }
+
+    fn write_head(
+        &mut self,
+        entry: &Entry<'_>,
+        id: EventId,
+        arrival: Timestamp,
         out: &mut Vec<u8>,
-    ) -> io::Result<()> {
-        out.write_all(br#"{"version":"0","id":""#)?;
-        out.write_all(&id.to_ascii())?;
-        out.write_all(br#"","detail-type":"#)?;
-        serde_json::to_writer(&mut *out, &entry.detail_type)?;
-        out.write_all(br#","source":"#)?;
-        serde_json::to_writer(&mut *out, &entry.source)?;
-        out.write_all(br#","account":"#)?;
-        serde_json::to_writer(&mut *out, &self.account)?;
-        write!(out, r#","time":"{time:.0}","region":"#)?;
-        serde_json::to_writer(&mut *out, &self.region)?;
-        out.write_all(br#","resources":"#)?;
-        serde_json::to_writer(&mut *out, &entry.resources)?;
-        out.write_all(br#","detail":"#)
+    ) {
+        let time = entry.time.unwrap_or(arrival);
+        if self.middle_time.replace(time) != Some(time) {
+            let Self { account, region, .. } = self;
+            self.middle = format!(
+                r#","account":{account},"time":"{time:.0}","region":{region},"resources":"#
+            );
+        }
+        let mut write = || {
+            out.write_all(br#"{"version":"0","id":""#)?;
+            out.write_all(&id.to_ascii())?;
+            out.write_all(br#"","detail-type":"#)?;
+            serde_json::to_writer(&mut *out, &entry.detail_type)?;
+            out.write_all(br#","source":"#)?;
+            serde_json::to_writer(&mut *out, &entry.source)?;
+            out.write_all(self.middle.as_bytes())?;
+            serde_json::to_writer(&mut *out, &entry.resources)?;
+            out.write_all(br#","detail":"#)
+        };
+        write().expect("a vector takes any write");
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use shiwake_config::BusKind;
+use shiwake_fanout::transform::compact;
 use shiwake_fanout::{Event, EventId, Route, Shipment};
-use shiwake_runtime::EventError;
+use shiwake_runtime::{EventError, Value};
 use tokio::task::JoinHandle;
 
 use crate::archive::write_replayed;
@@ -28,6 +29,7 @@ pub struct Publisher {
     envelopes: Envelopes,
     ids: EventIds,
     count: u64,
+    draft: Vec<u8>,
     envelope: Vec<u8>,
     shipment: Shipment,
 }
@@ -46,6 +48,7 @@ impl Router {
             envelopes: Envelopes::new(&self.0.identity.account, &self.0.identity.region),
             ids: EventIds::random(),
             count: 0,
+            draft: Vec::new(),
             envelope: Vec::new(),
             shipment: Shipment::default(),
         })
@@ -133,7 +136,17 @@ impl Publisher {
 
     fn add_entry(&mut self, entry: &Entry<'_>, event: Event<'static>) -> Result<(), EntryError> {
         self.check(entry)?;
-        let Self { router, sorter, envelopes, envelope, shipment, .. } = self;
+        let Self { router, sorter, envelopes, draft, envelope, shipment, .. } = self;
+        // Matching validates the envelope, so the detail needs no scan of its own.
+        if envelopes.write_draft(entry, event.id, event.arrival, draft) {
+            envelope.clear();
+            compact(draft, envelope);
+            let event = Event { bytes: envelope, ..event };
+            let finish = |root: Value<'_>| Envelopes::is_whole(root).then_some(event);
+            if sorter.sort_draft(&router.0, draft, finish, shipment, |_| true) == Ok(true) {
+                return Ok(());
+            }
+        }
         envelope.clear();
         envelopes.write(entry, event.id, event.arrival, envelope)?;
         let event = Event { bytes: envelope, ..event };

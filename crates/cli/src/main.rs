@@ -26,6 +26,10 @@ use clap::Parser;
 use args::{Args, Command};
 use console::Console;
 
+/// Events are allocated on one thread and freed on another, at which the system's is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The exit status when an error keeps a command from starting. clap uses it for bad flags too.
 const COULD_NOT_START: u8 = 2;
 

@@ -6,8 +6,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
-use serde_json::json;
-use shiwake_benches::{Events, Rules};
+use serde_json::{Value, json};
+use shiwake_benches::{Events, Rules, Workload};
 use tokio::runtime::Runtime;
 
 use super::client::{Client, Load};
@@ -51,7 +51,7 @@ pub(crate) fn run(options: &Options) -> Result<Vec<Table>> {
     let floor = best(|| bare_handler(&calls))?;
     speed.row("floor", [figure(floor)]);
     let emulated = match env::var("SHIWAKE_TEST_AWS") {
-        Ok(url) => Some(emulator(&url, rules, &calls, &mut speed)?),
+        Ok(url) => Some(emulator(&url, &stage, &selected.workload, &mut speed)?),
         Err(_) => {
             speed.note("To measure ministack too, first run `source .ci/services`.".into());
             None
@@ -94,8 +94,12 @@ fn best(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
     (0..ROUNDS).try_fold(0f64, |best, _| Ok(best.max(measure()?)))
 }
 
-/// Calls of ten entries, made from the events whose size is nearest to 1 kB.
 pub(super) fn put_events(stage: &Stage, events: &Events) -> Result<Load> {
+    Load::new(stage.path("calls"), bodies(events)?.iter())
+}
+
+/// Calls of ten entries, made from the events whose size is nearest to 1 kB.
+fn bodies(events: &Events) -> Result<Vec<String>> {
     let mut entries = entries(events)?;
     entries.sort_by_key(|entry| {
         (entry.source.len() + entry.detail_type.len() + entry.detail.len()).abs_diff(ENTRY_BYTES)
@@ -106,7 +110,7 @@ pub(super) fn put_events(stage: &Stage, events: &Events) -> Result<Load> {
     }));
     let bodies =
         entries.as_chunks::<10>().0.iter().map(|entries| json!({"Entries": entries}).to_string());
-    Load::new(stage.path("calls"), bodies)
+    Ok(bodies.collect())
 }
 
 fn bare_handler(calls: &Load) -> Result<f64> {
@@ -119,21 +123,27 @@ fn bare_handler(calls: &Load) -> Result<f64> {
 }
 
 /// Adds its rows, and returns its requests a second with the rules.
-fn emulator(url: &str, rules: &Rules, calls: &Load, table: &mut Table) -> Result<f64> {
+fn emulator(url: &str, stage: &Stage, workload: &Workload, table: &mut Table) -> Result<f64> {
+    // It refuses a source that starts with `aws.`.
+    let renamed = |text: &str| text.replace(r#""aws."#, r#""app."#);
+    let bodies = Vec::from_iter(bodies(&workload.events)?.iter().map(|body| renamed(body)));
+    let calls = Load::new(stage.path("renamed"), bodies.iter())?;
+    let call = |operation, body| Client::connect(url)?.call(operation, &body);
     // It does one call at a time, so more connections would only leave work behind.
     let mut measure = |name| {
+        let reply: Value = serde_json::from_str(&call("PutEvents", bodies[0].parse()?)?)?;
+        ensure!(reply["FailedEntryCount"] == 0, "ministack refuses the events: {reply}");
         let rate = best(|| Ok(calls.run(url, 4, SECONDS, 0.0)?.per_second))?;
         table.row(name, [figure(rate), figure(rate * 10.0)]);
         anyhow::Ok(rate)
     };
-    let call = |operation, body| Client::connect(url)?.call(operation, &body);
     measure("ministack, no rule")?;
-    for (index, (_, pattern)) in rules.iter().enumerate() {
-        call("PutRule", json!({"Name": format!("bench-{index}"), "EventPattern": pattern}))?;
+    for (index, (_, pattern)) in workload.rules.iter().enumerate() {
+        call("PutRule", json!({"Name": format!("b{index}"), "EventPattern": renamed(pattern)}))?;
     }
     let rate = measure("ministack");
-    for index in 0..rules.count() {
-        call("DeleteRule", json!({"Name": format!("bench-{index}")}))?;
+    for index in 0..workload.rules.count() {
+        call("DeleteRule", json!({"Name": format!("b{index}")}))?;
     }
     rate
 }
