@@ -4,7 +4,7 @@
 //! takes a fraction of the instructions, and a [`Carry`] makes the lanes act as one long number.
 
 use std::hint::select_unpredictable;
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 
 use fearless_simd::{mask64x8, prelude::*, u8x64, u64x8};
 
@@ -110,12 +110,6 @@ impl Default for Column {
 }
 
 impl Column {
-    /// The masks of the eight blocks from `first`.
-    #[inline(always)]
-    pub(crate) fn load<S: Simd>(&self, simd: S, first: usize) -> Bits<S> {
-        Bits::from_slice(simd, &self.0[first % CHUNK..][..LANES])
-    }
-
     #[inline(always)]
     pub(crate) fn store<S: Simd>(&mut self, first: usize, bits: Bits<S>) {
         bits.store_slice(&mut self.0[first.min(CHUNK)..][..LANES]);
@@ -152,12 +146,5 @@ impl Index<usize> for Column {
     #[inline(always)]
     fn index(&self, block: usize) -> &u64 {
         &self.0[block % CHUNK]
-    }
-}
-
-impl IndexMut<usize> for Column {
-    #[inline(always)]
-    fn index_mut(&mut self, block: usize) -> &mut u64 {
-        &mut self.0[block % CHUNK]
     }
 }

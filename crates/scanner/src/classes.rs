@@ -1,8 +1,8 @@
 //! Sorts the bytes of a chunk into the classes that JSON's structure rests on.
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::{prelude::*, u8x64, u32x16};
 
-use crate::bits::{BLOCK, Bits, Column, LANES, equal, merge_brackets};
+use crate::bits::{BLOCK, Bits, CHUNK, LANES, equal, merge_brackets};
 use crate::isa::prefetch;
 use crate::text::Text;
 
@@ -12,18 +12,18 @@ const PREFETCH_BYTES: usize = 2048;
 /// Where each class occurs, inside strings too.
 #[derive(Debug, Default)]
 pub(crate) struct Classes {
-    pub(crate) quotes: Column,
-    pub(crate) backslashes: Column,
-    pub(crate) openers: Column,
-    pub(crate) closers: Column,
-    pub(crate) commas: Column,
-    pub(crate) colons: Column,
+    pub(crate) quotes: Class,
+    pub(crate) backslashes: Class,
+    pub(crate) openers: Class,
+    pub(crate) closers: Class,
+    pub(crate) commas: Class,
+    pub(crate) colons: Class,
     /// Spaces and control characters.
-    pub(crate) spaces: Column,
-    pub(crate) digits: Column,
-    pub(crate) zeros: Column,
-    pub(crate) minuses: Column,
-    pub(crate) points: Column,
+    pub(crate) spaces: Class,
+    pub(crate) digits: Class,
+    pub(crate) zeros: Class,
+    pub(crate) minuses: Class,
+    pub(crate) points: Class,
 }
 
 /// Whether a chunk has bytes that need a closer look.
@@ -51,30 +51,67 @@ impl Classes {
                 prefetch(whole.as_ptr().wrapping_add(index + PREFETCH_BYTES / BLOCK).cast());
             }
             let block = u8x64::load_array_ref(simd, whole.get(index).unwrap_or(last));
-            self.quotes[index] = equal(block, b'"');
-            self.backslashes[index] = equal(block, b'\\');
-            self.openers[index] = equal(merge_brackets(block), b'{');
-            self.closers[index] = equal(merge_brackets(block), b'}');
-            self.commas[index] = equal(block, b',');
-            self.spaces[index] = block.simd_le(b' ').to_bitmask();
+            self.quotes.set(index, equal(block, b'"'));
+            self.backslashes.set(index, equal(block, b'\\'));
+            self.openers.set(index, equal(merge_brackets(block), b'{'));
+            self.closers.set(index, equal(merge_brackets(block), b'}'));
+            self.commas.set(index, equal(block, b','));
+            self.spaces.set(index, block.simd_le(b' ').to_bitmask());
             if VALIDATE {
-                self.colons[index] = equal(block, b':');
-                self.digits[index] = (block - b'0').simd_le(9).to_bitmask();
-                self.zeros[index] = equal(block, b'0');
-                self.minuses[index] = equal(block, b'-');
-                self.points[index] = equal(block, b'.');
+                self.colons.set(index, equal(block, b':'));
+                self.digits.set(index, digits(block));
+                self.zeros.set(index, equal(block, b'0'));
+                self.minuses.set(index, equal(block, b'-'));
+                self.points.set(index, equal(block, b'.'));
                 (lowest, union) = (lowest.min(block), union | block);
             }
         }
         // The classes of numbers count only where no other does, so they may stay as they are.
         let Self { quotes, backslashes, openers, closers, commas, colons, spaces, .. } = self;
-        for column in [quotes, backslashes, openers, closers, commas, colons] {
-            column.store(blocks, Bits::splat(simd, 0));
+        for class in [quotes, backslashes, openers, closers, commas, colons] {
+            class.pad(simd, blocks, 0);
         }
-        spaces.store(blocks, Bits::splat(simd, u64::MAX));
+        spaces.pad(simd, blocks, u32::MAX);
         RareBytes {
             control: lowest.simd_lt(b' ').any_true(),
             non_ascii: union.cast_signed().simd_lt(0).any_true(),
         }
+    }
+}
+
+/// A signed comparison takes one instruction where an unsigned one may take two.
+#[inline(always)]
+fn digits<S: Simd>(block: u8x64<S>) -> u64 {
+    (block + (0x7f - b'9')).cast_signed().simd_gt(0x7f - 10).to_bitmask()
+}
+
+/// One mask for each block of a chunk, and room to fill up the last group. They are stored in halves,
+/// as vectors of 32 bytes give them.
+#[derive(Debug)]
+#[repr(align(64))]
+pub(crate) struct Class([[u32; 2]; CHUNK + LANES]);
+
+impl Default for Class {
+    fn default() -> Self {
+        Self([[0; 2]; CHUNK + LANES])
+    }
+}
+
+impl Class {
+    /// The masks of the eight blocks from `first`.
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S, first: usize) -> Bits<S> {
+        u32x16::from_slice(simd, self.0[first % CHUNK..][..LANES].as_flattened()).bitcast()
+    }
+
+    #[inline(always)]
+    fn set(&mut self, block: usize, mask: u64) {
+        self.0[block % CHUNK] = [mask as u32, (mask >> 32) as u32];
+    }
+
+    #[inline(always)]
+    fn pad<S: Simd>(&mut self, simd: S, first: usize, half: u32) {
+        u32x16::splat(simd, half)
+            .store_slice(self.0[first.min(CHUNK)..][..LANES].as_flattened_mut());
     }
 }

@@ -8,9 +8,10 @@ use std::io::{self, ErrorKind};
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::folder;
 use crate::error::At;
@@ -41,8 +42,15 @@ const JOURNAL_BYTES: u64 = 64 << 20;
 pub struct Resources(Arc<Tables>);
 
 enum Tables {
-    Disk { database: Database, keyspace: Keyspace, folder: Box<Path> },
+    Disk { database: Database, keyspace: Keyspace, folder: Box<Path>, syncs: Syncs },
     Memory(RwLock<BTreeMap<String, Box<[u8]>>>),
+}
+
+#[derive(Default)]
+struct Syncs {
+    begun: AtomicU64,
+    /// The number of the last that succeeded. It is held during a sync.
+    ended: Mutex<u64>,
 }
 
 /// What a write must outlast once it has returned.
@@ -104,7 +112,8 @@ impl Resources {
             database.keyspace("tables", options).map(|keyspace| (database, keyspace))
         };
         let (database, keyspace) = in_folder(open(), &folder)?;
-        let resources = Self(Arc::new(Tables::Disk { database, keyspace, folder: folder.into() }));
+        let (folder, syncs) = (folder.into(), Syncs::default());
+        let resources = Self(Arc::new(Tables::Disk { database, keyspace, folder, syncs }));
         match resources.get("", "version")? {
             None => resources.put("", "version", VERSION, Durability::Written)?,
             Some(version) if version == VERSION => {}
@@ -166,7 +175,7 @@ impl Resources {
             return Err(io::Error::new(ErrorKind::InvalidInput, "a key is longer than 8 KiB"));
         }
         match &*self.0 {
-            Tables::Disk { database, keyspace, folder } => {
+            Tables::Disk { database, keyspace, folder, .. } => {
                 let mut batch = database.batch().durability(Some(match durability {
                     Durability::Synced => PersistMode::SyncData,
                     Durability::Written => PersistMode::Buffer,
@@ -198,8 +207,16 @@ impl Resources {
     ///
     /// If the disk fails.
     pub fn sync(&self) -> io::Result<()> {
-        let Tables::Disk { database, folder, .. } = &*self.0 else { return Ok(()) };
-        in_folder(database.persist(PersistMode::SyncData), folder)
+        let Tables::Disk { database, folder, syncs, .. } = &*self.0 else { return Ok(()) };
+        // Callers queue here, and most find that a sync which began after their writes has ended.
+        let needed = syncs.begun.load(SeqCst) + 1;
+        let mut ended = syncs.ended.lock();
+        if *ended < needed {
+            let number = syncs.begun.fetch_add(1, SeqCst) + 1;
+            in_folder(database.persist(PersistMode::SyncData), folder)?;
+            *ended = number;
+        }
+        Ok(())
     }
 
     /// The keys that start with `prefix` and sort after `after`, in order, with their values. They

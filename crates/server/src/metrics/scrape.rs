@@ -19,6 +19,7 @@ pub(super) struct Scrape {
     destinations: BTreeMap<String, Totals>,
     stored_bytes: u64,
     buried: u64,
+    schedules: u64,
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +53,7 @@ impl Scrape {
             buses: router.counts().into_iter().map(labelled).collect(),
             destinations,
             stored_bytes: router.stored_bytes(),
+            schedules: server.schedules.scheduler.count() as u64,
             buried: router.fanout().buried(),
         }
     }
@@ -104,6 +106,7 @@ impl Collector for Scrape {
         let mut single = |name, help, metric: &dyn EncodeMetric| {
             metric.encode(encoder.encode_descriptor(name, help, None, metric.metric_type())?)
         };
+        single("schedules", "Schedules and scheduled rules", &ConstGauge::new(self.schedules))?;
         single(
             "stored_bytes",
             "What counts against --max-data",
