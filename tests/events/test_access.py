@@ -145,7 +145,12 @@ def test_malformed_requests(server: Server, events: Any) -> None:
     bodies = [b"{", b"[]", b"null", b"{} x", b'{"NamePrefix":"\xff"}', deep]
     cases = [(headers, body) for headers in (PUT_EVENTS, LIST_RULES) for body in bodies]
     cases += [(LIST_RULES, b'{"Limit":"1"}'), (PUT_EVENTS, deep + b"}")]
-    wrongs: list[Any] = [{"Detail": {"a": 1}}, {"Time": "today"}, {"Time": 1e300}, {"Resources": "a"}]
+    wrongs: list[Any] = [
+        {"Detail": {"a": 1}},
+        {"Time": "today"},
+        {"Time": 1e300},
+        {"Resources": "a"},
+    ]
     for wrong in wrongs:
         cases.append((PUT_EVENTS, json.dumps({"Entries": [entry(None, **wrong)]}).encode()))
     for headers, body in cases:
