@@ -3,7 +3,8 @@
 import json
 import socket
 import subprocess
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -228,8 +229,14 @@ def test_large_bodies_share_a_budget_that_small_ones_do_not_need(server: Server)
     path, large = "/buses/default/events", b"{}" + b" " * (9 << 20)
     unfinished = head(f"Content-Length: {32 << 20}", path=path) + bytes(30 << 20)
     with ExitStack() as stack:
-        for _ in range(4):
-            stack.enter_context(connect(server, unfinished))
-        eventually(lambda: server.http("POST", path, large).error == (429, "ThrottlingException"))
+
+        def is_throttled_after_one_more() -> bool:
+            # One that is still being read when the probe comes may be refused in its place.
+            with suppress(ConnectionError):
+                stack.enter_context(connect(server, unfinished))
+            time.sleep(0.2)
+            return server.http("POST", path, large).error == (429, "ThrottlingException")
+
+        eventually(is_throttled_after_one_more)
         put(server.client())
     eventually(lambda: server.http("POST", path, large).status == 200)
