@@ -4,6 +4,7 @@
 //! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
 
 // From source, as the crates that they are in would bring an HTTP and TLS stack to build.
+#[expect(unused_imports, reason = "the rest of that crate uses them")]
 #[path = "../../crates/scheduler/src/expression/mod.rs"]
 pub mod expression;
 #[path = "../../crates/fanout/src/transform/mod.rs"]
