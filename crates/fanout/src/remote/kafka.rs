@@ -56,13 +56,20 @@ impl ClientContext for LastError {
     }
 }
 
+/// The start of every Kafka client's configuration.
+pub fn blank_config() -> ClientConfig {
+    // Left to librdkafka, OpenSSL frees its state at exit, while a client's threads may still use it.
+    openssl_sys::init();
+    ClientConfig::new()
+}
+
 pub(super) fn connect(
     brokers: &str,
     topic: &str,
     settings: Option<&KafkaSettings>,
 ) -> Result<Arc<dyn Target>, SettingsError> {
     let refuse = |cause| SettingsError::new("kafka.properties", cause);
-    let mut config = ClientConfig::new();
+    let mut config = blank_config();
     for (name, value) in DEFAULTS {
         config.set(name, value);
     }

@@ -28,7 +28,7 @@ pub use aws::failure::of_call as judge_aws_error;
 pub use endpoints::AwsEndpoints;
 pub use error::SettingsError;
 #[cfg(feature = "kafka")]
-pub use kafka::describe as describe_kafka_error;
+pub use kafka::{blank_config as kafka_config, describe as describe_kafka_error};
 pub use recipe::{MAX_GROUP_ID, compile, is_group_id, transform};
 
 /// Makes targets, and holds what they share: connection pools and AWS's credentials.

@@ -9,7 +9,7 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::BaseConsumer;
 use shiwake_config::Secret;
-use shiwake_fanout::remote::{Address, describe_kafka_error};
+use shiwake_fanout::remote::{Address, describe_kafka_error, kafka_config};
 
 use crate::SettingsError;
 pub use intake::{Intake, Notice, Tally};
@@ -62,7 +62,7 @@ impl Topic {
         if group.is_empty() || group.contains('\0') {
             return Err(SettingsError::new("group", "expected a name"));
         }
-        let mut config = ClientConfig::new();
+        let mut config = kafka_config();
         config.set_log_level(RDKafkaLogLevel::Warning);
         config.extend(DEFAULTS.map(|(name, value)| (name.into(), value.into())));
         // With Kafka 4's protocol the broker assigns, and a strategy is refused.

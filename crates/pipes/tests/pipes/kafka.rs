@@ -30,9 +30,9 @@ struct Broker {
 
 impl Broker {
     fn new() -> Self {
+        let mut config = shiwake_fanout::remote::kafka_config();
         let cluster = MockCluster::new(1).unwrap();
         cluster.create_topic("t", 2, 1).unwrap();
-        let mut config = ClientConfig::new();
         config
             .set("bootstrap.servers", cluster.bootstrap_servers())
             .set("compression.type", "zstd");
@@ -136,7 +136,7 @@ async fn latest_is_committed_at_once_and_an_outage_is_named() {
     broker.cluster.broker_down(1).unwrap();
     let keys =
         format!("from: '{}', source: {{start: latest}}, target: {{to: 'app:out'}}", broker.url());
-    let (pipe, _running) = rig.start(&keys).await;
+    let (pipe, running) = rig.start(&keys).await;
     until_trouble(&pipe, "Connection refused").await;
     broker.cluster.broker_up(1).unwrap();
     until(|| pipe.meter().trouble().is_none()).await;
@@ -148,6 +148,7 @@ async fn latest_is_committed_at_once_and_an_outage_is_named() {
     until_trouble(&pipe, "cannot read the source").await;
     broker.cluster.broker_up(1).unwrap();
     until(|| pipe.meter().trouble().is_none()).await;
+    running.stop().await;
 }
 
 /// Takes a batch for each permit.
