@@ -83,22 +83,25 @@ impl Sorter {
         shipment: &mut Shipment,
         is_wanted: impl Fn(&Route) -> bool,
     ) -> Result<(), EventError> {
-        self.sort_draft(router, event.bytes, |_| Some(event), shipment, is_wanted).map(drop)
+        self.sort_draft(router, event.bytes, |_| true, event, shipment, is_wanted).map(drop)
     }
 
-    /// The same for the event that `finish` makes of a valid `draft`, which must mean the same.
-    /// Returns whether it made one.
+    /// The same, but it reads `draft`, which must mean the same as the event. If that is valid and
+    /// not whole, it does nothing and returns false.
     #[inline]
-    pub(crate) fn sort_draft<'e>(
+    pub(crate) fn sort_draft(
         &mut self,
         router: &Inner,
         draft: &[u8],
-        finish: impl FnOnce(Value<'_>) -> Option<Event<'e>>,
+        is_whole: impl FnOnce(Value<'_>) -> bool,
+        event: Event<'_>,
         shipment: &mut Shipment,
         is_wanted: impl Fn(&Route) -> bool,
     ) -> Result<bool, EventError> {
         let found = self.matcher.current().evaluate(draft)?;
-        let Some(event) = finish(found.root()) else { return Ok(false) };
+        if !is_whole(found.root()) {
+            return Ok(false);
+        }
         let routes = || found.values().filter(|route| is_wanted(route));
         if let Some(observer) = router.fanout.observer() {
             observer.matched(&self.bus.name, event, &mut routes());

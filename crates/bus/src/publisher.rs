@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use shiwake_config::BusKind;
 use shiwake_fanout::transform::compact;
 use shiwake_fanout::{Event, EventId, Route, Shipment};
-use shiwake_runtime::{EventError, Value};
+use shiwake_runtime::EventError;
 use tokio::task::JoinHandle;
 
 use crate::archive::write_replayed;
@@ -142,8 +142,9 @@ impl Publisher {
             envelope.clear();
             compact(draft, envelope);
             let event = Event { bytes: envelope, ..event };
-            let finish = |root: Value<'_>| Envelopes::is_whole(root).then_some(event);
-            if sorter.sort_draft(&router.0, draft, finish, shipment, |_| true) == Ok(true) {
+            let is_whole = Envelopes::is_whole;
+            if sorter.sort_draft(&router.0, draft, is_whole, event, shipment, |_| true) == Ok(true)
+            {
                 return Ok(());
             }
         }

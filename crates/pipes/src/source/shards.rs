@@ -109,12 +109,12 @@ pub(super) struct Stream<A> {
     start: Start,
     setup: Setup,
     api: Option<Arc<A>>,
-    retention: Option<Duration>,
+    retention: Duration,
 }
 
 impl<A: Shards> Stream<A> {
     pub(super) fn new(region: &str, start: Start, setup: Setup) -> Self {
-        Self { region: region.into(), start, setup, api: None, retention: None }
+        Self { region: region.into(), start, setup, api: None, retention: LEAST_RETENTION }
     }
 
     /// Pins "latest" down, as a time for each open shard, and returns their iterators. Shards that
@@ -144,7 +144,7 @@ impl<A: Shards> Source for Stream<A> {
         };
         let shards = api.list().await?;
         if self.api.replace(Arc::clone(&api)).is_none() {
-            self.retention = api.retention().await.or(Some(LEAST_RETENTION));
+            self.retention = api.retention().await.unwrap_or(LEAST_RETENTION);
         }
         let mut iterators = HashMap::new();
         if self.start == Start::Latest && checkpoints.load::<Position>().await?.is_empty() {
@@ -186,7 +186,7 @@ impl<A: Shards> Source for Stream<A> {
                 not_before: Timestamp::MIN,
                 next_read: Instant::now(),
             };
-            (Lane { retention: self.retention, ..self.setup.lane(id) }, Box::new(feed) as _)
+            (Lane { retention: Some(self.retention), ..self.setup.lane(id) }, Box::new(feed) as _)
         };
         Ok(shards.iter().filter(is_due).map(lane).collect())
     }

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use shiwake_benches::{Pass, Rules, Workload, race};
 use shiwake_runtime::{Change, LiveRuleSet};
 
+use super::percentile;
 use super::scale::compiling;
 use crate::heap::Meter;
 use crate::options::Options;
@@ -67,9 +68,8 @@ fn latency(rules: &Rules, compile: Duration) -> Result<Table> {
             ensure!(pass.count == expected, "the reader did not see the change: {kind} {name}");
             delays.push(pass.time);
         }
-        delays.sort();
-        let cells = [50, 99, 100].into_iter().flat_map(|percentile| {
-            let delay = delays[(delays.len() - 1) * percentile / 100];
+        let cells = [50, 99, 100].into_iter().flat_map(|percent| {
+            let delay = percentile(&mut delays, percent);
             let share = 100.0 * delay.div_duration_f64(compile);
             [figure(delay.as_secs_f64() * 1e6), judged(format!("{}%", figure(share)), share < 1.0)]
         });

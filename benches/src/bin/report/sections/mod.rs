@@ -16,6 +16,8 @@ mod shapes;
 mod spellings;
 mod threads;
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use shiwake_benches::Pass;
 
@@ -112,6 +114,11 @@ impl Section {
         };
         Ok(vec![table?])
     }
+}
+
+fn percentile(times: &mut [Duration], percent: usize) -> Duration {
+    times.sort_unstable();
+    times[(times.len() - 1) * percent / 100]
 }
 
 /// The count that all of `passes` share. A wrong answer must not be reported as a fast one.

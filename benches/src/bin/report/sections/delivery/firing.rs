@@ -15,8 +15,8 @@ use tokio::runtime::Runtime;
 
 use super::schedules::{STORED, daily, input};
 use super::scratch;
-use super::serve::percentile;
 use crate::options::Options;
+use crate::sections::percentile;
 use crate::table::{Table, at_most, count, figure, judged, millis};
 
 const EACH_MINUTE: usize = 1000;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 
+use super::running::Running;
 use super::server::Server;
 use super::{Stage, bytes_per_file, first_workload};
 use crate::options::Options;
@@ -66,11 +67,8 @@ pub(crate) fn run(options: &Options) -> Result<Table> {
     for _ in 0..ROUNDS {
         for (best, server) in best.iter_mut().zip([None, Some(&up), Some(&down)]) {
             prepare(server)?;
-            let mut child = stage.route().stderr(Stdio::null()).spawn()?;
-            let time = until_written();
-            child.kill()?;
-            child.wait()?;
-            *best = time?.min(*best);
+            let _routing = Running(stage.route().stderr(Stdio::null()).spawn()?);
+            *best = until_written()?.min(*best);
         }
     }
 

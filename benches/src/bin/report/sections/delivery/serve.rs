@@ -15,6 +15,7 @@ use super::publish::entries;
 use super::running::Served;
 use super::{Stage, first_workload};
 use crate::options::Options;
+use crate::sections::percentile;
 use crate::table::{Table, at_least, at_most, count, figure, millis, times};
 
 const CONNECTIONS: usize = 64;
@@ -165,11 +166,6 @@ pub(super) fn checked_rate(
         thread::sleep(Duration::from_millis(5));
     }
     Ok(tally.requests / (tally.requests / tally.per_second + end.elapsed().as_secs_f64()))
-}
-
-pub(super) fn percentile(times: &mut [Duration], percent: usize) -> Duration {
-    times.sort_unstable();
-    times[(times.len() - 1) * percent / 100]
 }
 
 fn half_load(stage: &Stage, is_durable: bool, calls: &Load, highest: f64) -> Result<[String; 3]> {
