@@ -1,6 +1,9 @@
+use std::time::Duration;
+
 use shiwake_bus::config::{ALL_EVENTS, Config, Rule};
 use shiwake_bus::fanout::{Clock, ErrorCode, Failure, from_fn};
 use shiwake_bus::{Entry, EntryError, Error, Filter, Router};
+use tokio::time::{sleep, timeout};
 
 use crate::{Inbox, config, down, letters};
 
@@ -130,16 +133,20 @@ async fn a_full_router_refuses_events_and_names_the_cause() {
         let rules = config("- {name: all, all_events: true, targets: [to: 'app:down']}");
         let router = builder.max_data(20_000).target("down", down()).open(rules).unwrap();
         let mut publisher = router.publisher("default").unwrap();
-        for _ in 0..3000 {
-            match publisher.ingest(&event).await {
-                Err(Error::Full { largest, .. }) if largest == "the backlog of app:down" => break,
-                Ok(_) | Err(Error::Full { .. }) => {
-                    tokio::time::sleep(std::time::Duration::from_millis(10)).await
+        // Room comes back whenever the journal is trimmed, so only the refusal itself is looked at.
+        let refusal = async {
+            loop {
+                match publisher.ingest(&event).await {
+                    Err(Error::Full { limit, largest }) if largest != "the journal" => {
+                        return (limit, largest);
+                    }
+                    Ok(_) | Err(Error::Full { .. }) => sleep(Duration::from_millis(10)).await,
+                    Err(error) => panic!("{error}"),
                 }
-                Err(error) => panic!("{error}"),
             }
-        }
-        assert!(matches!(router.check_room(), Err(Error::Full { limit: 20_000, .. })));
+        };
+        let refusal = timeout(Duration::from_mins(1), refusal).await.unwrap();
+        assert_eq!(refusal, (20_000, "the backlog of app:down".into()));
     }
 }
 
