@@ -12,7 +12,7 @@
 use fearless_simd::prelude::*;
 
 use crate::bits::{Bits, Carry, Column, LANES, occupied};
-use crate::classes::Classes;
+use crate::classes::{BACKSLASHES, CLOSERS, COLONS, COMMAS, Classes, OPENERS, QUOTES, SPACES};
 use crate::scalars::ScalarState;
 use crate::strings::StringState;
 
@@ -77,14 +77,13 @@ impl Grammar {
         let mut found = Occupied::default();
         let mut faults = Bits::splat(simd, 0);
         for first in (0..blocks.div_ceil(LANES)).map(|group| group * LANES) {
-            let strings = self
-                .strings
-                .step(classes.quotes.load(simd, first), classes.backslashes.load(simd, first));
+            let group = classes.group(simd, first);
+            let strings = self.strings.step(group.of(QUOTES), group.of(BACKSLASHES));
             let outside = !strings.inside;
-            let openers = classes.openers.load(simd, first) & outside;
-            let closers = classes.closers.load(simd, first) & outside;
-            let commas = classes.commas.load(simd, first) & outside;
-            let spaces = classes.spaces.load(simd, first) & outside;
+            let openers = group.of(OPENERS) & outside;
+            let closers = group.of(CLOSERS) & outside;
+            let commas = group.of(COMMAS) & outside;
+            let spaces = group.of(SPACES) & outside;
             let brackets = openers | closers;
             let items = self.item_due.next(openers | commas, spaces) & !closers;
             tokens.items.store(first, items);
@@ -94,10 +93,10 @@ impl Grammar {
                 continue;
             }
 
-            let colons = classes.colons.load(simd, first) & outside;
+            let colons = group.of(COLONS) & outside;
             let separators = commas | colons;
             let scalar_bytes = outside & !(strings.quotes | brackets | separators | spaces);
-            let scalars = self.scalars.step(classes, first, scalar_bytes);
+            let scalars = self.scalars.step(group, scalar_bytes);
             let opening_quotes = strings.quotes & strings.inside;
             let starts = openers | opening_quotes | scalars.starts;
             let due = items | self.value_due.next(separators, spaces);

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use crate::bits::{Bits, Carry};
-use crate::classes::Classes;
+use crate::classes::{DIGITS, Group, MINUSES, POINTS, ZEROS};
 use crate::text::Text;
 
 /// Bytes that may follow a scalar, as far as the grammar does not judge them itself.
@@ -40,18 +40,13 @@ pub(crate) struct ScalarState {
 }
 
 impl ScalarState {
-    /// Steps over the group from block `first`, whose `bytes` are neither structure nor strings.
+    /// Steps over a group, whose `bytes` are neither structure nor strings.
     #[inline(always)]
-    pub(crate) fn step<S: Simd>(
-        &mut self,
-        classes: &Classes,
-        first: usize,
-        bytes: Bits<S>,
-    ) -> Scalars<S> {
-        let digits = classes.digits.load(bytes.simd, first) & bytes;
-        let zeros = classes.zeros.load(bytes.simd, first);
-        let minuses = classes.minuses.load(bytes.simd, first) & bytes;
-        let points = classes.points.load(bytes.simd, first) & bytes;
+    pub(crate) fn step<S: Simd>(&mut self, group: Group<'_, S>, bytes: Bits<S>) -> Scalars<S> {
+        let digits = group.of(DIGITS) & bytes;
+        let zeros = group.of(ZEROS);
+        let minuses = group.of(MINUSES) & bytes;
+        let points = group.of(POINTS) & bytes;
 
         let starts = bytes & !self.any.after(bytes);
         let after_digit = self.digit.after(digits);
