@@ -3,6 +3,9 @@
 //! There are no events to learn from, so the rules stand in for them: a value, a piece of text or a
 //! stretch of numbers is taken to be as common in events as it is among the rules.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -31,37 +34,60 @@ pub(super) struct Route<'a> {
     pub(super) tests: f32,
 }
 
-/// The conditions on one path, counted.
-pub(super) struct Census<'a> {
-    rules: f32,
-    /// For each atom, the rules that name it. A rule with a list counts in part for each.
-    wanted: HashMap<Atom<'a>, f32>,
-    /// For each atom, the rules whose `anything-but` names it.
-    excluded: HashMap<Atom<'a>, f32>,
-    /// For each piece, the rules that could be filed under it.
-    pieces: HashMap<Key<'a>, f32>,
-    /// The matchers that a piece index could serve, without and with folding.
-    text_matchers: [usize; 2],
-    intervals: [usize; Domain::ALL.len()],
+/// The routes to the conditions on one path, in their order.
+pub(super) struct Routes<'a> {
+    pub(super) each: Vec<Route<'a>>,
+    /// Those that the routes' cells refer to.
     pub(super) grids: Vec<Grid>,
 }
 
+impl<'a> Routes<'a> {
+    /// Each condition comes with the number of rules that have it. `followed` are keys that led to
+    /// the current node, and so can tell nothing more.
+    pub(super) fn new(conditions: &[(&'a Condition, u32)], followed: &[&Key<'a>]) -> Self {
+        let census = Census::new(conditions);
+        let mut demand = census.atoms.iter().map(|&atom| census.wanted[atom as usize]);
+        let route = |&(condition, count)| census.route(condition, count, &mut demand, followed);
+        Self { each: conditions.iter().map(route).collect(), grids: census.grids }
+    }
+}
+
+/// The conditions on one path, counted.
+struct Census<'a> {
+    rules: f32,
+    /// The atoms of each condition in turn, as places in `wanted`.
+    atoms: Vec<u32>,
+    /// For each atom, the rules that name it. A rule with a list counts in part for each.
+    wanted: Vec<f32>,
+    /// For each atom, the rules whose `anything-but` names it.
+    excluded: HashMap<Atom<'a>, f32>,
+    /// For each piece's [`fingerprint`], the rules that could be filed under it.
+    pieces: HashMap<u32, f32>,
+    /// The matchers that a piece index could serve, without and with folding.
+    text_matchers: [usize; 2],
+    intervals: [usize; Domain::ALL.len()],
+    grids: Vec<Grid>,
+}
+
 impl<'a> Census<'a> {
-    /// Each condition comes with the number of rules that have it.
-    pub(super) fn new(conditions: impl ExactSizeIterator<Item = (&'a Condition, u32)>) -> Self {
-        let (mut wanted, mut excluded) = (HashMap::with_capacity(conditions.len()), HashMap::new());
+    fn new(conditions: &[(&'a Condition, u32)]) -> Self {
+        let (mut places, mut excluded) = (HashMap::with_capacity(conditions.len()), HashMap::new());
+        let (mut atoms, mut wanted) = (Vec::with_capacity(conditions.len()), Vec::new());
         let mut rules = UNSEEN_RULES;
         let mut tests = Vec::new();
-        for (condition, count) in conditions {
+        for &(condition, count) in conditions {
             rules += count as f32;
             let share = count as f32 / Atom::of(&condition.test).count() as f32;
             for atom in Atom::of(&condition.test) {
-                *wanted.entry(atom).or_insert_with(|| {
+                let place = *places.entry(atom).or_insert_with(|| {
                     if let Atom::Test(test) = atom {
-                        tests.push(test);
+                        tests.push((test, wanted.len()));
                     }
-                    0.0
-                }) += share;
+                    wanted.push(0.0);
+                    wanted.len() as u32 - 1
+                });
+                wanted[place as usize] += share;
+                atoms.push(place);
                 if let Atom::Test(Test::Not(test)) = atom {
                     Atom::of(test)
                         .for_each(|atom| *excluded.entry(atom).or_default() += count as f32);
@@ -70,7 +96,7 @@ impl<'a> Census<'a> {
         }
         let (mut pieces, mut text_matchers) = (HashMap::new(), [0; 2]);
         let mut intervals: [Vec<_>; Domain::ALL.len()] = Default::default();
-        for test in tests {
+        for (test, place) in tests {
             match test {
                 _ if let Some(interval) = needed_interval(test) => {
                     intervals[interval.domain as usize].push(*interval)
@@ -80,13 +106,16 @@ impl<'a> Census<'a> {
                 Test::Expression(_) | Test::All(_) => text_matchers = text_matchers.map(|n| n + 1),
                 _ => {}
             }
-            let weight = wanted[&Atom::Test(test)];
-            needed_pieces(test, &mut |piece| *pieces.entry(piece).or_default() += weight);
+            let weight = wanted[place];
+            needed_pieces(test, &mut |piece| {
+                *pieces.entry(fingerprint(&piece)).or_default() += weight
+            });
         }
         let grid = |domain| Grid::new(domain, intervals[domain as usize].iter().copied());
         let grids = Domain::ALL.map(grid).into();
         Self {
             rules,
+            atoms,
             wanted,
             excluded,
             pieces,
@@ -96,20 +125,20 @@ impl<'a> Census<'a> {
         }
     }
 
-    /// The route to one of the counted conditions, which `count` rules have. `followed` are keys
-    /// that led to the current node, and so can tell nothing more.
-    pub(super) fn route(
+    /// The route to one of the counted conditions, which `count` rules have. `demand` gives the
+    /// rules that want each of its atoms.
+    fn route(
         &self,
         condition: &'a Condition,
         count: u32,
+        demand: &mut impl Iterator<Item = f32>,
         followed: &[&Key<'a>],
     ) -> Route<'a> {
         let mut route = Route::default();
         if condition.allows_absence {
             route.add(Key::Absent, true, ABSENT_CHANCE);
         }
-        for atom in Atom::of(&condition.test) {
-            let rules = self.wanted[&atom];
+        for (atom, rules) in Atom::of(&condition.test).zip(demand) {
             let test = match atom {
                 Atom::Literal(literal) => {
                     route.add(Key::Literal(literal), true, rules / self.rules);
@@ -163,7 +192,7 @@ impl<'a> Census<'a> {
             route.add(Key::Passes(test), true, chance);
             route.tests += 1.0 / rules.max(count as f32);
         }
-        if route.keys.len() > 1 && condition.literals().is_none() {
+        if condition.literals().is_none() && Atom::of(&condition.test).nth(1).is_some() {
             // Of two matchers under one key, keep the one that the key proves.
             route.keys.sort_by_key(|&(_, proves)| !proves);
             let mut seen = HashSet::new();
@@ -182,7 +211,7 @@ impl<'a> Census<'a> {
             // A short piece turns up by accident, all the more if it may lie anywhere.
             let places = if piece.anchor == Anchor::Anywhere { 16.0 } else { 1.0 };
             let accident = places * 0.125_f32.powi(characters(&piece.text).min(12) as i32);
-            let chance = self.pieces[&key] / self.rules + accident;
+            let chance = self.pieces[&fingerprint(&key)] / self.rules + accident;
             if rarest.as_ref().is_none_or(|(least, _)| chance < *least) && !followed.contains(&&key)
             {
                 rarest = Some((chance, key));
@@ -197,6 +226,12 @@ impl<'a> Route<'a> {
         self.keys.push((key, proves));
         self.chance += chance;
     }
+}
+
+/// Pieces far outnumber rules, and their table must stay in the cache. Two that collide only make a
+/// guess worse.
+fn fingerprint(piece: &Key<'_>) -> u32 {
+    FixedState::default().hash_one(piece) as u32
 }
 
 /// An interval in which every leaf accepted by `test` lies.

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::keys::{self, Key};
-use super::route::{Census, Route};
+use super::route::Routes;
 use super::sparse::crowded_parent;
 use crate::automaton::{
     AlternativeId, Alternatives, ConditionId, KeyProbe, LeafProbe, NodeId, NodeWriter, Path,
@@ -20,6 +20,9 @@ use crate::condition::{Atom, Condition};
 
 /// Below the root, up to this many alternatives are checked directly.
 const FEW_ALTERNATIVES: usize = 6;
+/// The same in a cell of an index of ranges. An alternative is in several cells, and an index in each
+/// would take more memory and be no faster.
+const FEW_IN_CELL: usize = 24;
 /// A probe serves at least this many.
 const SMALLEST_PROBE: usize = 3;
 /// A probe with this many children reads ahead, going by a sample of its members.
@@ -53,6 +56,7 @@ pub(super) fn grow(
         alternatives,
         rules,
         stats,
+        weighed: None,
         followed: Vec::new(),
         nodes: NodeWriter::default(),
     };
@@ -95,6 +99,9 @@ pub(super) struct Tree<'a> {
     alternatives: &'a Alternatives,
     rules: &'a [u32],
     stats: Vec<Stats>,
+    /// The routes on a path that all members of the node last weighed have, with each condition's
+    /// count. If they all choose that path, its probe need not work them out again.
+    weighed: Option<(Vec<(ConditionId, u32)>, Routes<'a>)>,
     /// The keys on the way to the current node.
     followed: Vec<(PathId, Key<'a>)>,
     pub(super) nodes: NodeWriter,
@@ -104,12 +111,13 @@ impl<'a> Tree<'a> {
     fn node(&mut self, mut members: Vec<Member>, depth: usize) -> NodeId {
         let guards = self.settle_shared(&mut members);
         let mut probes = Vec::new();
-        if (FEW_ALTERNATIVES + 1..=Sieve::CAPACITY).contains(&members.len()) {
+        let is_cell = matches!(self.followed.last(), Some((_, Key::Cell(..))));
+        let few = if is_cell { FEW_IN_CELL } else { FEW_ALTERNATIVES };
+        if (few + 1..=Sieve::CAPACITY).contains(&members.len()) {
             self.weigh(&members);
             probes.extend(self.sieve(&mut members).map(Probe::Sieve));
         }
-        if members.len() > FEW_ALTERNATIVES && depth < MAX_DEPTH || depth == 0 && probes.is_empty()
-        {
+        if members.len() > few && depth < MAX_DEPTH || depth == 0 && probes.is_empty() {
             self.weigh(&members);
             let mut choices = Vec::with_capacity(members.len());
             members
@@ -191,6 +199,7 @@ impl<'a> Tree<'a> {
 
     /// Works out, for each open condition, what a member would cost if it were filed under it.
     fn weigh(&mut self, members: &[Member]) {
+        self.weighed = None;
         let mut counted = Vec::new();
         for &member in members {
             for (_, id) in self.open(member) {
@@ -208,8 +217,8 @@ impl<'a> Tree<'a> {
         for on_path in counted.chunk_by(|a, b| a.0 == b.0) {
             let sharers: u32 = on_path.iter().map(|&(.., count)| count).sum();
             let counts: Vec<_> = on_path.iter().map(|&(_, id, count)| (id, count)).collect();
-            let (_, routes) = self.routes(on_path[0].0, &counts);
-            for (&(id, _), route) in counts.iter().zip(routes) {
+            let routes = self.routes(on_path[0].0, &counts);
+            for (&(id, _), route) in counts.iter().zip(&routes.each) {
                 // A few exact values on a path that many members name, such as `source`, split the
                 // node into parts that each read fewer paths. What passes is indexed again, cheaply.
                 let splits_node =
@@ -222,19 +231,17 @@ impl<'a> Tree<'a> {
                 self.stats[id.index()] =
                     Stats { count: 0, keys: route.keys.len() as u32, chance: route.chance, cost };
             }
+            if sharers as usize == members.len() {
+                self.weighed = Some((counts, routes));
+            }
         }
     }
 
     /// The routes to conditions on one path, each given with the number of members that have it.
-    fn routes(&self, path: PathId, counts: &[(ConditionId, u32)]) -> (Census<'a>, Vec<Route<'a>>) {
+    fn routes(&self, path: PathId, counts: &[(ConditionId, u32)]) -> Routes<'a> {
         let conditions = counts.iter().map(|&(id, count)| (&self.conditions[id.index()], count));
-        let followed: Vec<&Key<'a>> =
-            self.followed.iter().filter(|(on, _)| *on == path).map(|(_, key)| key).collect();
-        let census = Census::new(conditions.clone());
-        let routes = conditions
-            .map(|(condition, count)| census.route(condition, count, &followed))
-            .collect();
-        (census, routes)
+        let followed = self.followed.iter().filter(|(on, _)| *on == path).map(|(_, key)| key);
+        Routes::new(&Vec::from_iter(conditions), &Vec::from_iter(followed))
     }
 
     fn choose(&self, member: Member) -> Option<Choice> {
@@ -278,11 +285,12 @@ impl<'a> Tree<'a> {
         let groups: Vec<&[Choice]> = choices.chunk_by(|a, b| a.condition == b.condition).collect();
         let counts: Vec<_> =
             groups.iter().map(|group| (group[0].condition, group.len() as u32)).collect();
-        let (census, routes) = self.routes(path, &counts);
+        let weighed = self.weighed.take().filter(|(weighed, _)| *weighed == counts);
+        let routes = weighed.map_or_else(|| self.routes(path, &counts), |(_, routes)| routes);
 
         let mut positions: HashMap<Key<'a>, usize> = HashMap::with_capacity(groups.len());
         let mut buckets: Vec<(Key<'a>, Bucket)> = Vec::new();
-        for (group, route) in (0..).zip(routes) {
+        for (group, route) in (0..).zip(routes.each) {
             for (key, proves) in route.keys {
                 let position = *positions.entry(key.clone()).or_insert(buckets.len());
                 if position == buckets.len() {
@@ -316,7 +324,7 @@ impl<'a> Tree<'a> {
         let children = distinct().count();
         let edges = buckets.into_iter().map(|(key, _)| key).zip(nodes);
         let read_ahead = self.read_ahead(choices, children);
-        Probe::Leaves(LeafProbe { read_ahead, ..keys::probe(path, census.grids, edges) })
+        Probe::Leaves(LeafProbe { read_ahead, ..keys::probe(path, routes.grids, edges) })
     }
 
     /// The paths that a child of a large probe names once or more, on average.
