@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use shiwake_fanout::{DeadLetter, DeadLetterStore};
 
-use super::folder::{self, absent_if_missing, private, sync_file, sync_folder};
+use super::folder::{self, Lock, absent_if_missing, private, sync_file, sync_folder};
 use super::letter::{Filter, Letter, write_line};
 use crate::error::At;
 
@@ -229,10 +229,8 @@ impl Redriven {
     }
 }
 
-fn lock(folder: &Path) -> io::Result<File> {
-    let file = folder::lock_file(&folder.join(LOCK))?;
-    file.lock().at(folder)?;
-    Ok(file)
+fn lock(folder: &Path) -> io::Result<Lock> {
+    Lock::wait_for(&folder.join(LOCK))
 }
 
 /// Opens a file to append to, and returns its size. A line that a crash cut short is ended first.

@@ -5,7 +5,7 @@
 //! left in it. So recovery needs no code of its own.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -32,7 +32,7 @@ pub(crate) struct Disk {
 
 enum State {
     Unmade,
-    Open { _lock: File, lanes: HashMap<Lane, Arc<Shared>> },
+    Open { _lock: folder::Lock, lanes: HashMap<Lane, Arc<Shared>> },
     Closed,
 }
 

@@ -42,11 +42,29 @@ pub(super) fn has_format(folder: &Path) -> io::Result<bool> {
     }
 }
 
-/// Takes the folder for this process, until the file is dropped or the process ends.
-pub(super) fn lock(folder: &Path) -> io::Result<File> {
+/// A locked file, until it is dropped or the process ends.
+pub(super) struct Lock(File);
+
+impl Lock {
+    /// Waits for the lock on the file at `path`.
+    pub(super) fn wait_for(path: &Path) -> io::Result<Self> {
+        let file = lock_file(path)?;
+        file.lock().at(path).map(|()| Self(file))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing would not do: a child process that is starting shares the file, and so the lock.
+        drop(self.0.unlock());
+    }
+}
+
+/// Takes the folder for this process.
+pub(super) fn lock(folder: &Path) -> io::Result<Lock> {
     let file = lock_file(&folder.join("lock"))?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
+        Ok(()) => Ok(Lock(file)),
         Err(TryLockError::Error(error)) => Err(error),
         Err(TryLockError::WouldBlock) => Err(io::Error::new(
             ErrorKind::ResourceBusy,
@@ -56,7 +74,7 @@ pub(super) fn lock(folder: &Path) -> io::Result<File> {
     .at(folder)
 }
 
-pub(super) fn lock_file(path: &Path) -> io::Result<File> {
+fn lock_file(path: &Path) -> io::Result<File> {
     private().write(true).create(true).open(path).at(path)
 }
 
@@ -92,5 +110,20 @@ pub(super) fn absent_if_missing<T>(result: io::Result<T>) -> io::Result<Option<T
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_ends_though_its_file_is_shared() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = lock(folder.path()).unwrap();
+        let _as_in_a_child = first.0.try_clone().unwrap();
+        assert!(lock(folder.path()).is_err());
+        drop(first);
+        assert!(lock(folder.path()).is_ok());
     }
 }
