@@ -132,6 +132,9 @@ impl<'a> Events<'a> {
             match stream.run(text, record, |(_, batch)| deliver(batch)) {
                 Ok(()) => {}
                 Err(StreamError::Deliver(error)) => return Err(error),
+                Err(error @ StreamError::NoEvent { position, .. }) => {
+                    console.fail([format!("{name}:{}:{}: {error}", position.line, position.byte)]);
+                }
                 Err(StreamError::Read { position, source }) => {
                     console.fail([format!("{name}:{}:{}: {source}", position.line, position.byte)]);
                 }

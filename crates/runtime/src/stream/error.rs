@@ -89,6 +89,15 @@ pub enum StreamError {
         /// The input's error.
         source: io::Error,
     },
+    /// The input went on for too long with no event: 256 MiB, or four times the limit on an event if
+    /// that is more.
+    #[error("gave up on this input, as the last {limit} bytes held no event")]
+    NoEvent {
+        /// The first byte that was not looked at.
+        position: Position,
+        /// How many bytes may be passed over.
+        limit: usize,
+    },
     /// The closure that takes the batches failed.
     #[error("cannot deliver results")]
     Deliver(#[source] io::Error),

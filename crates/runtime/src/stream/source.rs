@@ -19,6 +19,10 @@ pub(super) const CHUNK_BYTES: usize = 256 << 10;
 /// A buffer that has grown past this for a large event is given back once events are small again.
 const KEPT_BYTES: usize = 8 * CHUNK_BYTES;
 
+/// An input is given up after this much with no event, or four events' worth if that is more. So an
+/// endless line or a compression bomb ends the run.
+const MOST_WITHOUT_EVENT: usize = 256 << 20;
+
 /// A run of consecutive events.
 #[derive(Default)]
 pub(super) struct Chunk {
@@ -73,6 +77,8 @@ impl<R: Read> Source<R> {
         chunk.room(self.carry.len()).copy_from_slice(&self.carry);
         chunk.filled = self.carry.len();
 
+        let limit = MOST_WITHOUT_EVENT.max(self.limits.max_bytes.saturating_mul(4));
+        let mut passed_over = 0_usize;
         while self.outcome.is_none() {
             match self.input.read(chunk.room(CHUNK_BYTES)) {
                 Ok(0) => self.outcome = Some(Ok(())),
@@ -92,6 +98,10 @@ impl<R: Read> Source<R> {
                 self.events += chunk.frames.len() as u64;
                 self.turns += 1;
                 return true;
+            }
+            passed_over = passed_over.saturating_add(consumed);
+            if passed_over > limit {
+                self.outcome = Some(Err(StreamError::NoEvent { position: self.position, limit }));
             }
             // An event that takes many reads is moved once at most.
             if consumed > 0 {

@@ -325,6 +325,17 @@ fn a_failed_read_is_an_error_after_the_events_before_it() {
 }
 
 #[test]
+fn an_endless_line_ends_the_run() {
+    let endless = b"{\"n\":1}\n{\"n\":\"".chain(io::repeat(b'x'));
+    let (results, outcome) = collect(Stream::new(&rules(1000)).format(Format::Lines), endless);
+    assert_eq!(results, ["1", "!2:1L"]);
+    assert!(matches!(
+        outcome,
+        Err(StreamError::NoEvent { position: Position { line: 2, .. }, limit: 0x1000_0000 })
+    ));
+}
+
+#[test]
 fn a_batch_does_not_grow_with_the_matches_of_its_chunk() {
     let all = (0..1000).map(|n| (n.to_string(), r#"{"n":[{"exists":false}]}"#));
     let mut sizes = Vec::new();
