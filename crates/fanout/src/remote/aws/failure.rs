@@ -93,9 +93,15 @@ fn known(name: &str) -> Option<(ErrorCode, bool)> {
         | "ExecutionLimitExceeded"
         | "SlowDown" => (ErrorCode::Throttling, true),
         "RequestTimeout" => (ErrorCode::Timeout, true),
-        // Lambda gives the last two for a function that is being made or woken.
-        "InternalFailure" | "InternalError" | "ServiceUnavailable" | "OperationAborted"
-        | "ResourceConflict" | "ResourceNotReady" => (ErrorCode::ErrorFromTarget, true),
+        "InternalFailure" | "InternalError" | "ServiceUnavailable" | "OperationAborted" => {
+            (ErrorCode::ErrorFromTarget, true)
+        }
+        // Lambda gives these for a function that it is making, waking or mending.
+        name if name.ends_with("NotReady") => (ErrorCode::ErrorFromTarget, true),
+        "ResourceConflict"
+        | "CodeArtifactUserPending"
+        | "CodeArtifactUserDeleted"
+        | "SnapStartRegenerationFailure" => (ErrorCode::ErrorFromTarget, true),
         // The next attempt is signed afresh.
         "ExpiredToken" | "RequestExpired" => (ErrorCode::NoPermissions, true),
         name if name.contains("AccessDenied") || name.starts_with("NotAuthorized") => {
