@@ -30,7 +30,11 @@ impl<'a> Shape<'a> {
             conditions.sort_unstable_by_key(|condition| condition.path);
             (!conditions.iter().any(|one| never_holds(one))).then_some(Alternative(conditions))
         });
-        Self(alternatives.collect())
+        // Branches that are written in another order, or twice, give an equal shape.
+        let mut alternatives: Vec<_> = alternatives.collect();
+        alternatives.sort_unstable_by(|a, b| a.addresses().cmp(b.addresses()));
+        alternatives.dedup();
+        Self(alternatives)
     }
 }
 

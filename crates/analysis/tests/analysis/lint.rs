@@ -82,6 +82,15 @@ fn overlap_counts_only_for_one_target_on_one_bus() {
 }
 
 #[test]
+fn the_order_of_branches_does_not_hide_a_duplicate() {
+    let rules = [
+        Rule::new("first", r#"{"$or":[{"a":[1]},{"b":[2]}]}"#),
+        Rule::new("swapped", r#"{"$or":[{"b":[2]},{"a":[1]},{"b":[2]}]}"#),
+    ];
+    assert_eq!(pairs(&rules), ["swapped duplicate first"]);
+}
+
+#[test]
 fn an_absence_in_an_array_is_not_taken_for_a_cover() {
     let rule = |name, pattern| Rule::new(name, pattern).to("stdout:");
     let rules = [
