@@ -5,7 +5,7 @@ use std::path;
 use std::sync::{Arc, Weak};
 
 use shiwake_config::{Cause, Options, Problem, Rule};
-use shiwake_fanout::remote::{self, Remotes};
+use shiwake_fanout::remote::{self, Address, Remotes};
 use shiwake_fanout::{Destination, Endpoint, FileTarget, RetryPolicy, Route, Slot, Target};
 
 use crate::Router;
@@ -126,27 +126,26 @@ impl Inner {
                 endpoint(&format!("bus:{bus}"), forward())
             });
         }
-        match to.split_once(':') {
-            Some(("file", "")) => Err(refusal("file: needs a path, as in file:out.jsonl")),
-            Some(("file", path)) => {
+        match Address::parse(to).map_err(refusal)? {
+            Address::File(path) => {
                 let path = path::absolute(path).map_err(refusal)?;
                 fanout.destination(("file", &path, rate_limit), || match path.is_dir() {
                     true => Err(refusal(format!("{} is a folder", path.display()))),
                     false => endpoint(to, Arc::new(FileTarget::new(&path))),
                 })
             }
-            Some(("stdout", "")) => fanout
+            Address::Stdout => fanout
                 .destination((to, rate_limit), || endpoint(to, Arc::new(FileTarget::stdout()))),
-            Some(("app", name)) => fanout.destination((to, rate_limit), || {
+            Address::App(name) => fanout.destination((to, rate_limit), || {
                 let unknown = || refusal(format!("this program has no target named {name:?}"));
                 endpoint(to, Arc::clone(slots.own.get(name).ok_or_else(unknown)?))
             }),
-            _ => fanout.destination(
+            address => fanout.destination(
                 (remote::destination_key(to, options), rate_limit, remotes.is_public_only()),
                 || {
                     let target = remotes.connect(to, options).map_err(refusal)?;
                     // Many URLs share a host, which is all of them that may be shown.
-                    match id.filter(|_| to.starts_with(['h', 'H'])) {
+                    match id.filter(|_| matches!(address, Address::Http(_))) {
                         Some(id) => endpoint(&format!("{} ({id})", remote::label(to)), target),
                         None => endpoint(&remote::label(to), target),
                     }

@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use shiwake_compiler::printable;
+
 use crate::progress::Progress;
 
 pub(crate) struct Console {
@@ -61,7 +63,7 @@ impl Console {
         let mut text = String::new();
         for message in messages {
             text.push_str("shiwake: ");
-            push_printable(&mut text, &message.to_string());
+            text += &printable(message).to_string();
             text.push('\n');
         }
         if !text.is_empty() {
@@ -74,15 +76,5 @@ impl Console {
     pub(crate) fn finish(&self) -> u8 {
         self.progress.clear();
         self.failed.load(Ordering::Relaxed).into()
-    }
-}
-
-/// Appends text with its control characters escaped, so that a terminal shows it and does not obey it.
-pub(crate) fn push_printable(out: &mut String, text: &str) {
-    for character in text.chars() {
-        match character.is_control() {
-            true => out.extend(character.escape_default()),
-            false => out.push(character),
-        }
     }
 }

@@ -25,6 +25,7 @@ mod automaton;
 mod build;
 mod condition;
 mod pattern;
+mod printable;
 mod reason;
 
 pub use automaton::{
@@ -33,6 +34,7 @@ pub use automaton::{
 };
 pub use condition::{Condition, Leaf, Literal};
 pub use pattern::{Dialect, List, Outline, PatternError, Patterns};
+pub use printable::printable;
 pub use reason::{Example, Part};
 
 /// Bytes of heap that a value owns.

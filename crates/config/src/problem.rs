@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use shiwake_compiler::printable;
 use shiwake_runtime::PatternError;
 
 use crate::Origin;
@@ -118,6 +119,9 @@ pub enum Cause {
     /// A target that cannot be delivered to.
     #[error("{0}")]
     Target(String),
+    /// An ARN that AWS may well take as a target.
+    #[error("shiwake cannot deliver there: {0}")]
+    OnlyOnAws(String),
     /// A fault of the schedule of this name.
     #[error("schedule {0:?}: {1}")]
     InSchedule(Box<str>, Box<Cause>),
@@ -174,14 +178,14 @@ pub(crate) fn suggest<'a>(
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: ", self.origin)?;
+        write!(f, "{}: ", printable(&self.origin))?;
         if let Some(rule) = &self.rule {
             write!(f, "rule {rule:?}: ")?;
         }
         if let Some(index) = self.target {
             write!(f, "target {}: ", index + 1)?;
         }
-        write!(f, "{}", self.cause)
+        write!(f, "{}", printable(&self.cause))
     }
 }
 

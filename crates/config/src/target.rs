@@ -149,7 +149,7 @@ pub struct Retry {
 
 impl Retry {
     /// What `max_retries` can be.
-    pub const RETRIES: RangeInclusive<u16> = 0..=185;
+    pub(crate) const RETRIES: RangeInclusive<u16> = 0..=185;
     /// What `max_age_seconds` can be.
-    pub const AGES: RangeInclusive<u32> = 60..=86_400;
+    pub(crate) const AGES: RangeInclusive<u32> = 60..=86_400;
 }

@@ -348,3 +348,13 @@ fn a_folder_gives_its_rules_files_and_only_the_templates_of_cdks_output() {
     assert_eq!(names(&config), format!("default/p default/{}:p default/R", second.display()));
     assert_eq!(for_matching(config), "");
 }
+
+#[test]
+fn a_name_from_a_template_cannot_drive_a_terminal() {
+    let template = r#"{"Resources": {"R": {"Type": "AWS::Events::Rule", "Properties":
+        {"EventPattern": {"a": [{"Fn::GetAtt": ["R", "Arn\u001b[2J"]}]}}}}}"#;
+    let problems = read("t\n.json", template, &[]).compile(&RuleSet::builder()).map(drop);
+    let message = problems.unwrap_err().to_string();
+    assert!(message.starts_with(r"t\n.json:") && message.contains(r"R.Arn\u{1b}[2J"), "{message}");
+    assert!(!message.contains(char::is_control), "{message:?}");
+}

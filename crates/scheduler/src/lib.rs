@@ -48,6 +48,6 @@ pub use definition::{Definition, MAX_NAME};
 pub use expression::{Expression, ExpressionError, Syntax};
 pub use expression::{NotATime, Times, UnknownZone, instant, time_zone};
 pub use fault::Fault;
-pub use scheduler::{SCHEDULER_BUS, Scheduler};
+pub use scheduler::Scheduler;
 pub use store::Stored;
 pub use timing::{Timing, When};

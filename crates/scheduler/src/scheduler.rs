@@ -19,7 +19,7 @@ use crate::timetable::{Progress, Timetable};
 use crate::{Definition, Fault, When};
 
 /// What dead letters and metrics give as the bus of a schedule's deliveries. No bus can have this name.
-pub const SCHEDULER_BUS: &str = "aws.scheduler";
+const SCHEDULER_BUS: &str = "aws.scheduler";
 
 type Reader = Box<dyn Fn(&[u8]) -> Result<Definition, Fault> + Send + Sync>;
 

@@ -6,8 +6,6 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use shiwake_config::{Cause, Origin, Pipe, Problem, Rule};
 
-use super::targets::ONLY_ON_AWS;
-
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -132,7 +130,7 @@ impl Finding {
 impl From<Problem> for Finding {
     fn from(Problem { origin, rule, target, cause }: Problem) -> Self {
         let is_minor = matches!(cause, Cause::UnknownBus { .. }) && target.is_some()
-            || matches!(&cause, Cause::Target(message) if message.starts_with(ONLY_ON_AWS));
+            || matches!(cause, Cause::OnlyOnAws(_));
         let severity = if is_minor { Severity::Warning } else { Severity::Error };
         let finding = match target {
             Some(index) => {

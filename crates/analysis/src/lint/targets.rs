@@ -3,12 +3,9 @@
 use std::collections::BTreeSet;
 
 use shiwake_config::{Cause, Problem, Rule, Target};
-use shiwake_fanout::remote::{self, Address, Remotes, SettingsError};
+use shiwake_fanout::remote::{self, SettingsError};
 
 use crate::Home;
-
-/// Starts the message about an ARN that AWS may well take.
-pub(super) const ONLY_ON_AWS: &str = "shiwake cannot deliver there";
 
 pub(super) fn check(
     rule: &Rule,
@@ -19,7 +16,7 @@ pub(super) fn check(
     for (index, target) in rule.targets.iter().enumerate() {
         let cause = match (check_settings(target), home.bus(&target.to)) {
             (Err(error), _) if error.key() == "to" && target.to.starts_with("arn:") => {
-                Cause::Target(format!("{ONLY_ON_AWS}: {error}"))
+                Cause::OnlyOnAws(error.to_string())
             }
             (Err(error), _) => Cause::Target(error.to_string()),
             (_, Some(bus)) if !buses.contains(bus) => {
@@ -32,13 +29,7 @@ pub(super) fn check(
 }
 
 fn check_settings(target: &Target) -> Result<(), SettingsError> {
-    let (to, options) = (&*target.to, target.options());
-    remote::compile(to, options)?;
-    options.dead_letter_queue.as_deref().map(remote::check_dead_letter_queue).transpose()?;
-    let is_local = to == "stdout:" || to.starts_with("file:") || to.starts_with("app:");
-    match Address::parse(to)? {
-        // This only gives the refusal of an address of no known kind.
-        Address::Other if !is_local => Remotes::default().connect(to, options).map(drop),
-        _ => Ok(()),
-    }
+    let options = target.options();
+    remote::compile(&target.to, options)?;
+    options.dead_letter_queue.as_deref().map_or(Ok(()), remote::check_dead_letter_queue)
 }

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use shiwake_compiler::printable;
 
-use crate::console::{Console, push_printable};
+use crate::console::Console;
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -30,7 +31,7 @@ impl Page {
     pub(super) fn put(&mut self, style: Style, text: impl Display) -> &mut Self {
         let style = if *IS_COLOURED { style } else { PLAIN };
         write!(self.0, "{style}").expect("a String takes any text");
-        push_printable(&mut self.0, &text.to_string());
+        self.0 += &printable(text).to_string();
         write!(self.0, "{style:#}").expect("a String takes any text");
         self
     }

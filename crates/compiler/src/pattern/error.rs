@@ -4,6 +4,8 @@ use std::fmt::{self, Write};
 
 use shiwake_scanner::{EventError, Kind, Value};
 
+use crate::printable;
+
 /// An invalid pattern. It displays as the path, the cause and, where one is likely, the fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{path}{}{message}", if path.is_empty() { "" } else { ": " })]
@@ -16,7 +18,7 @@ pub struct PatternError {
 impl PatternError {
     #[cold]
     pub(super) fn new(offset: usize, message: impl fmt::Display) -> Self {
-        Self { path: Box::default(), message: printable(&message.to_string()), offset }
+        Self { path: Box::default(), message: printable(message).to_string().into(), offset }
     }
 
     /// An error about one value.
@@ -59,7 +61,7 @@ impl PatternError {
                 break;
             }
         }
-        Self { path: printable(&path), ..self }
+        Self { path: printable(path).to_string().into(), ..self }
     }
 
     /// The member or matcher at fault, such as `detail.total[0]`. Empty for the pattern as a whole.
@@ -93,11 +95,4 @@ pub(super) fn shown(value: Value<'_>) -> String {
 pub(super) fn shown_text(text: &str) -> String {
     let head = &text[..text.floor_char_boundary(LONGEST_SHOWN)];
     format!("{head:?}{}", if head == text { "" } else { "…" })
-}
-
-/// Escapes control characters, since messages quote the pattern and go to terminals.
-fn printable(text: &str) -> Box<str> {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
 }

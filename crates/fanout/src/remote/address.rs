@@ -2,6 +2,9 @@
 
 use super::{Arn, SettingsError};
 
+const KINDS: &str =
+    "expected an ARN, an http(s) URL, kafka://BROKERS/TOPIC, file:PATH, stdout: or bus:NAME";
+
 /// A target's address, by its kind.
 #[derive(Clone, Copy)]
 pub enum Address<'a> {
@@ -18,8 +21,12 @@ pub enum Address<'a> {
     },
     /// `bus:NAME`.
     LocalBus,
-    /// A file, or a program's own target.
-    Other,
+    /// `file:PATH`.
+    File(&'a str),
+    /// `stdout:`.
+    Stdout,
+    /// `app:NAME`, a program's own target.
+    App(&'a str),
 }
 
 impl<'a> Address<'a> {
@@ -27,16 +34,20 @@ impl<'a> Address<'a> {
     ///
     /// # Errors
     ///
-    /// A malformed ARN or Kafka URL.
+    /// It is malformed, or of no known kind.
     pub fn parse(to: &'a str) -> Result<Self, SettingsError> {
         let (scheme, rest) = to.split_once(':').unwrap_or_default();
         let is = |name: &str| scheme.eq_ignore_ascii_case(name);
         match scheme {
             "arn" => Arn::parse(to).map(Self::Aws),
             "bus" => Ok(Self::LocalBus),
+            "file" if rest.is_empty() => Err("file: needs a path, as in file:out.jsonl".into()),
+            "file" => Ok(Self::File(rest)),
+            "stdout" if rest.is_empty() => Ok(Self::Stdout),
+            "app" => Ok(Self::App(rest)),
             _ if is("http") || is("https") => Ok(Self::Http(to)),
             _ if is("kafka") => Self::kafka(rest),
-            _ => Ok(Self::Other),
+            _ => Err(KINDS.into()),
         }
         .map_err(|cause| SettingsError::new("to", cause))
     }

@@ -95,10 +95,7 @@ impl Remotes {
             }
             #[cfg(not(feature = "kafka"))]
             Address::Kafka { .. } => Err(SettingsError::left_out("Kafka", "kafka")),
-            Address::LocalBus | Address::Other => Err(SettingsError::new(
-                "to",
-                "expected an ARN, an http(s) URL, kafka://BROKERS/TOPIC, file:PATH, stdout: or bus:NAME",
-            )),
+            _ => Err(SettingsError::new("to", "expected an ARN, or an http(s) or kafka URL")),
         }
     }
 }

@@ -91,7 +91,7 @@ impl Transform {
     }
 
     /// Whether the payload is the event itself.
-    pub fn is_identity(&self) -> bool {
+    pub(crate) fn is_identity(&self) -> bool {
         self.0.is_none()
     }
 

@@ -55,9 +55,12 @@ impl Topic {
         group: &str,
         properties: &BTreeMap<String, Secret>,
     ) -> Result<Self, SettingsError> {
-        let address = Address::parse(url).map_err(|it| SettingsError::new("from", it.cause()))?;
-        let Address::Kafka { brokers, topic } = address else {
-            return Err(SettingsError::new("from", "expected kafka://BROKERS/TOPIC"));
+        let (brokers, topic) = match Address::parse(url) {
+            Ok(Address::Kafka { brokers, topic }) => (brokers, topic),
+            Err(error) if url.starts_with("kafka:") => {
+                return Err(SettingsError::new("from", error.cause()));
+            }
+            _ => return Err(SettingsError::new("from", "expected kafka://BROKERS/TOPIC")),
         };
         if group.is_empty() || group.contains('\0') {
             return Err(SettingsError::new("group", "expected a name"));

@@ -159,7 +159,7 @@ fn locate(pipe: &Pipe) -> Result<(Kind, Place), SettingsError> {
             Ok((Kind::Kinesis, on_aws(arn.region, from)?))
         }
         Ok(Address::Kafka { .. }) => Ok((Kind::Kafka, on_kafka(pipe)?)),
-        Err(malformed) if !from.starts_with("arn:") => Err(refuse(malformed.cause())),
+        Err(malformed) if from.starts_with("kafka:") => Err(refuse(malformed.cause())),
         _ => Err(refuse(
             "expected the ARN of an SQS queue, a Kinesis stream or a DynamoDB table's stream, \
              kafka://BROKERS/TOPIC or file:PATH",

@@ -89,7 +89,7 @@ impl Recipe {
             Address::Http(_) => !headers.any(|name| name.eq_ignore_ascii_case("content-type")),
             Address::Aws(arn) => matches!(arn.service, Service::Lambda | Service::StepFunctions),
             Address::Kafka { .. } | Address::LocalBus => false,
-            Address::Other => true,
+            Address::File(_) | Address::Stdout | Address::App(_) => true,
         };
         let reads_items = template.is_some()
             || parameters.is_some()
