@@ -3,12 +3,10 @@
 //! Random bytes are almost never JSON, let alone a pattern. So each target mixes libFuzzer's
 //! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
 
-// From source, as the crates that they are in would bring an HTTP and TLS stack to build.
+// From source, as its crate would bring the whole bus to build.
 #[expect(unused_imports, reason = "the rest of that crate uses them")]
 #[path = "../../crates/scheduler/src/expression/mod.rs"]
 pub mod expression;
-#[path = "../../crates/fanout/src/transform/mod.rs"]
-pub mod transform;
 
 use fastrand::Rng;
 use shiwake_reference::generate::{Family, Scenario, mutate_bytes, mutate_pattern};
@@ -21,7 +19,8 @@ pub fn mutate(
     reshape: fn(&mut Rng, &str) -> Option<String>,
 ) -> usize {
     let rng = &mut Rng::with_seed(seed.into());
-    let family = rng.choice(Family::all()).expect("there are families");
+    let family =
+        rng.choice([Family::all(), Family::extended()].concat()).expect("there are families");
     let input = &data[..size];
     let mutant = match rng.u32(..8) {
         0 => Some(fresh(rng, family).into_bytes()),
@@ -46,8 +45,9 @@ pub fn mutate_lines(input: (&mut [u8], usize, usize, u32)) -> usize {
 }
 
 fn fresh_lines(rng: &mut Rng, family: Family) -> String {
-    let rules = 1 << rng.u32(..7);
-    let Scenario { patterns, events } = Scenario::generate(family, rng.u64(..), rules, 3);
+    // Indexes take over from sieves at 129 rules. Events cost less than rules, so there are many.
+    let rules = rng.choice([1, 2, 4, 8, 16, 40, 160]).expect("there are sizes");
+    let Scenario { patterns, events } = Scenario::generate(family, rng.u64(..), rules, 20);
     let lines = patterns.iter().chain(&events).map(|text| text.replace('\n', " ") + "\n");
     lines.collect()
 }
