@@ -11,25 +11,27 @@ use shiwake_reference::{
     Json,
     generate::{self, Family, Style},
 };
+use shiwake_scanner::Scanner;
 
 fuzz_target!(|text: &[u8]| {
     agreement::Scanners::new().check(text);
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let before = data[..size].to_vec();
-    let size = shiwake_fuzz::mutate((data, size, max_size, seed), fresh, restyle);
-    let changed = before.iter().zip(&*data).take_while(|(old, new)| old == new).count();
-    if seed.is_multiple_of(3) { move_to_boundary(data, size, changed, seed) } else { size }
+    match seed % 4 {
+        0 => move_to_boundary(data, size, &mut Rng::with_seed(seed.into())),
+        _ => shiwake_fuzz::mutate((data, size, max_size, seed), fresh, restyle),
+    }
 });
 
-/// Indents the text so that the byte at `place` lies near the end of a group of blocks, or of a chunk.
-/// Coverage cannot lead there, as the carries take no branch.
-fn move_to_boundary(data: &mut [u8], size: usize, place: usize, seed: u32) -> usize {
-    let rng = &mut Rng::with_seed(seed.into());
+/// Indents the text so that its fault, or any byte if it has none, lies near the end of a group of
+/// blocks or of a chunk. Coverage cannot lead there, as the carries take no branch.
+fn move_to_boundary(data: &mut [u8], size: usize, rng: &mut Rng) -> usize {
+    let old_indent = data[..size].iter().take_while(|&&byte| byte == b' ').count();
+    let fault = Scanner::new().scan(&data[old_indent..size]).err().map(|error| error.offset());
+    let place = fault.unwrap_or_else(|| rng.usize(..size - old_indent));
+    let place = (place + rng.usize(..5)).saturating_sub(2);
     let boundary = if rng.u32(..8) == 0 { 4096 } else { 512 };
-    let old_indent = data[..size.min(place)].iter().take_while(|&&byte| byte == b' ').count();
-    let place = (place - old_indent + rng.usize(..5)).saturating_sub(2);
     let indent = (place + 1).next_multiple_of(boundary) - place;
     let new_size = size - old_indent + indent;
     if new_size > data.len() {
