@@ -3,11 +3,12 @@
 from harness.aws import Aws, Queue, client, refused
 from harness.receiver import Receiver
 from harness.server import Reply, Serve, Server
-from harness.system import BINARY, TOOLS, environment, eventually, free_port
+from harness.system import BINARY, ROOT, TOOLS, environment, eventually, free_port
 from harness.tofu import Tofu
 
 __all__ = [
     "BINARY",
+    "ROOT",
     "TOOLS",
     "Aws",
     "Queue",
