@@ -192,6 +192,7 @@ def test_oversized_requests(server: Server, events: Any) -> None:
     chunk = b"900000\r\n" + bytes(9 << 20) + b"\r\n0\r\n\r\n"
     for request, status in [
         (head("Content-Length: 99999999999999", "Expect: 100-continue"), b"413"),
+        (head("Content-Length: 99999999999999"), b"413"),
         (head("Transfer-Encoding: chunked") + chunk, b"413"),
         (head("Long: " + "x" * 200_000), b"431"),
     ]:

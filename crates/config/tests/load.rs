@@ -111,3 +111,10 @@ fn an_endless_line_is_refused() {
     let problems = config.compile(&RuleSet::builder()).unwrap_err().to_string();
     assert!(problems.contains("endless") && problems.contains("under 256 MiB"), "{problems}");
 }
+
+#[cfg(unix)]
+#[test]
+fn an_endless_file_of_cases_is_refused() {
+    let problem = shiwake_config::JsonText::load("/dev/zero".as_ref()).map(drop).unwrap_err();
+    assert!(problem.to_string().contains("under 256 MiB"), "{problem}");
+}

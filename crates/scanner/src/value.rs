@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::string::FromUtf8Error;
 
 use fearless_simd::{Level, dispatch};
 
@@ -150,7 +151,8 @@ impl<'a> Value<'a> {
         let mut decoded = vec![0; span.room()];
         let len =
             dispatch!(Level::baseline(), simd => self.document.unescape(simd, span, &mut decoded));
-        Cow::Owned(String::from_utf8_lossy(&decoded[..len]).into_owned())
+        decoded.truncate(len);
+        Cow::Owned(String::from_utf8(decoded).unwrap_or_else(FromUtf8Error::into_utf8_lossy))
     }
 }
 

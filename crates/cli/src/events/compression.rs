@@ -11,7 +11,8 @@ use zstd::stream::raw::{self, Operation};
 
 use super::head::Head;
 
-const BUFFER_BYTES: usize = 256 << 10;
+/// It is cleared for each file, and exports often come as thousands of small ones.
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// Firehose may compress what CloudWatch Logs has compressed already.
 const MOST_LAYERS: usize = 2;

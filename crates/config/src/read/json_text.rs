@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::layout::Layout;
-use super::{bare_message, yaml};
+use super::{bare_message, bounded, yaml};
 use crate::{Cause, Origin, Problem, decode};
 
 /// A file as JSON text, with every value on the line where it was written.
@@ -28,12 +28,11 @@ impl JsonText {
     /// If the file cannot be read, or is YAML that JSON cannot say.
     pub fn load(path: &Path) -> Result<Self> {
         let mut file = Self { path: path.into(), text: Vec::new(), breaks: Vec::new() };
-        File::open(path).and_then(|input| decode(input).read_to_end(&mut file.text)).map_err(
-            |error| {
-                let (origin, cause) = (Origin::File(path.into()), Cause::Unreadable(error));
-                Problem { origin, rule: None, target: None, cause }
-            },
-        )?;
+        let read = |input| bounded(decode(input), |input| input.read_to_end(&mut file.text));
+        File::open(path).and_then(read).map_err(|error| {
+            let (origin, cause) = (Origin::File(path.into()), Cause::Unreadable(error));
+            Problem { origin, rule: None, target: None, cause }
+        })?;
         if Layout::of(path, &file.text) == Layout::Yaml {
             let json = yaml::to_json(&file.text)
                 .and_then(|yaml| yaml.foreign_fault.map_or(Ok(yaml.json), Err));

@@ -70,14 +70,14 @@ pub(crate) fn read(config: &mut Config, path: Arc<Path>, input: impl Read) -> io
     Ok(())
 }
 
-fn bounded<R: BufRead, T>(
+fn bounded<R: Read, T>(
     input: R,
     read: impl FnOnce(&mut io::Take<R>) -> io::Result<T>,
 ) -> io::Result<T> {
     let mut input = input.take(MOST_MIB << 20);
     let result = read(&mut input)?;
     if input.limit() == 0 {
-        let cause = format!("a document or line must be under {MOST_MIB} MiB; use JSON Lines");
+        let cause = format!("a document or line must be under {MOST_MIB} MiB");
         return Err(io::Error::other(cause));
     }
     Ok(result)

@@ -80,5 +80,9 @@ pub(super) async fn read(
 
 /// Most clients read no reply until they have sent all, and would see only a closed connection.
 pub(super) async fn discard(body: &mut Incoming) {
+    // So much would not arrive in time.
+    if body.size_hint().lower() > MAX_TOTAL_BYTES as u64 {
+        return;
+    }
     while let Some(Ok(_)) = body.frame().await {}
 }
