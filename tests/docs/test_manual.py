@@ -31,7 +31,9 @@ shiwake() {
 }
 cargo() { while [[ $1 != -- ]]; do shift; done; shift; shiwake "$@"; }
 tail() { cat "$2"; }
-is_up() { curl -sfo /dev/null --retry 60 --retry-delay 1 --retry-all-errors "127.0.0.1:$PORT/ready"; }
+is_up() {
+    curl -sfo /dev/null --retry 60 --retry-delay 1 --retry-all-errors "127.0.0.1:$PORT/ready"
+}
 """
 
 

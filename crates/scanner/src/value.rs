@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::string::FromUtf8Error;
 
 use fearless_simd::{Level, dispatch};
 
@@ -152,7 +151,9 @@ impl<'a> Value<'a> {
         let len =
             dispatch!(Level::baseline(), simd => self.document.unescape(simd, span, &mut decoded));
         decoded.truncate(len);
-        Cow::Owned(String::from_utf8(decoded).unwrap_or_else(FromUtf8Error::into_utf8_lossy))
+        // Only a trusted text can hold invalid UTF-8.
+        let text = String::from_utf8(decoded);
+        Cow::Owned(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
     }
 }
 
