@@ -15,8 +15,8 @@ from harness import BINARY, ROOT, environment, free_port
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 USUAL_PORT = "4010"
 
-# These build the project, run the tests or need brokers, which CI does in steps of its own.
-COVERED_ELSEWHERE = re.compile(r"cargo (install|test)|\.ci/services|shiwake-benches|kafka://")
+# These build the project, run its tests or benchmarks, or name brokers that do not exist.
+NOT_RUN = re.compile(r"cargo (install|test)|\.ci/services|shiwake-benches|kafka://")
 
 # Gives the server a free port, and stands in for the time that a user takes to type.
 PRELUDE = r"""
@@ -120,9 +120,9 @@ def test_a_session_prints_what_is_shown(block: str, folder: Path) -> None:
 
 @pytest.mark.parametrize("block", blocks("sh"))
 def test_commands_succeed(block: str, folder: Path) -> None:
-    commands = [line for line in block.splitlines() if not COVERED_ELSEWHERE.search(line)]
+    commands = [line for line in block.splitlines() if not NOT_RUN.search(line)]
     if not commands:
-        pytest.skip("another step of CI runs these")
+        pytest.skip("it is a build, a test run or a benchmark, or needs brokers")
     follow([(command, "") for command in commands], folder)
 
 

@@ -1,6 +1,6 @@
 //! All output, and the exit status that goes with it.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,9 +62,7 @@ impl Console {
     fn say(&self, messages: impl IntoIterator<Item = impl Display>) {
         let mut text = String::new();
         for message in messages {
-            text.push_str("shiwake: ");
-            text += &printable(message).to_string();
-            text.push('\n');
+            writeln!(text, "shiwake: {}", printable(message)).expect("a String takes any text");
         }
         if !text.is_empty() {
             // There is nowhere left to report a failure of standard error.

@@ -30,9 +30,7 @@ impl Page {
     /// Adds to the current line. Control characters in the text are escaped.
     pub(super) fn put(&mut self, style: Style, text: impl Display) -> &mut Self {
         let style = if *IS_COLOURED { style } else { PLAIN };
-        write!(self.0, "{style}").expect("a String takes any text");
-        self.0 += &printable(text).to_string();
-        write!(self.0, "{style:#}").expect("a String takes any text");
+        write!(self.0, "{style}{}{style:#}", printable(text)).expect("a String takes any text");
         self
     }
 
