@@ -1,6 +1,9 @@
 """Schedules and scheduled rules in the server's files."""
 
+import fcntl
 import json
+import os
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -53,6 +56,26 @@ def test_the_example(serve: Serve) -> None:
     lines = [json.loads(server.process.stdout.readline()) for _ in range(9)]
     assert lines.count({"warehouse": "north"}) == 5
     assert lines[-1] == {"job": "payroll", "for": "2026-03-31T07:00:00Z"}
+
+
+def test_the_url_comes_before_what_is_due_at_once(tmp_path: Path) -> None:
+    rule = {"name": "now", "schedule": "rate(1 day)", "targets": [{"to": "stdout:"}]}
+    (tmp_path / "rules.json").write_text(json.dumps({"rules": [rule]}))
+    command = [str(BINARY), "serve", "-r", "rules.json", "--memory", "--listen", "127.0.0.1:0"]
+    # A full log holds the start up just before the URL, and gives the delivery time to overtake.
+    log, writer = os.pipe()
+    size = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=writer) as server:
+        try:
+            assert server.stdout
+            select.select([server.stdout], [], [], 1)
+            os.read(log, size)
+            assert server.stdout.readline().startswith(b"http://127.0.0.1:")
+            assert json.loads(server.stdout.readline())["detail-type"] == "Scheduled Event"
+        finally:
+            server.kill()
+            os.close(log)
+            os.close(writer)
 
 
 def test_they_keep_their_place_through_restarts_and_reloads(serve: Serve, tmp_path: Path) -> None:

@@ -33,12 +33,15 @@ pub(crate) fn run(args: &ServeArgs, console: &Console) -> Result<()> {
         let (mut signals, hangups) = (Signals::new()?, Hangups::new()?);
         let door = Door::bind(args.listen, access).await?;
         let files = rules::read(&args.rules.files, &args.rules.deployment);
+        // The URL is the first line, though a `stdout:` target may have work from the start.
+        let hold_deliveries = io::stdout().lock();
         let server = Server::open(settings(args), files).map_err(|error| match error {
             Error::Files(problems) => rules::refuse(problems, console),
             other => other.into(),
         })?;
         tracing::info!(url = door.url(), console = door.url() + "/console", "listening");
         console.print(format!("{}\n", door.url()).as_bytes());
+        drop(hold_deliveries);
 
         let stop = async {
             tokio::select! {
