@@ -11,11 +11,9 @@ from textwrap import indent
 import pytest
 
 from harness import BINARY, ROOT, environment, free_port
+from harness.manual import USUAL_PORT, blocks
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-USUAL_PORT = "4010"
-
-# These build the project, run its tests or benchmarks, or name brokers that do not exist.
+# These build the project, or run its tests or benchmarks. test_deployments.py runs the last.
 NOT_RUN = re.compile(r"cargo (install|test)|\.ci/services|shiwake-benches|kafka://")
 
 # Gives the server a free port, and stands in for the time that a user takes to type.
@@ -37,16 +35,9 @@ is_up() {
 """
 
 
-def blocks(*languages: str) -> list[object]:
-    found: list[object] = []
-    for page in PAGES:
-        text = page.read_text()
-        for block in re.finditer(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-            if block[1] in languages:
-                line = text.count("\n", 0, block.start()) + 1
-                found.append(pytest.param(block[2], id=f"{page.name}:{line}"))
-    assert found
-    return found
+def each_block(language: str) -> pytest.MarkDecorator:
+    found = blocks(language)
+    return pytest.mark.parametrize("block", found.values(), ids=found)
 
 
 def rule_lines(**patterns: object) -> str:
@@ -112,13 +103,13 @@ def follow(steps: list[tuple[str, str]], folder: Path) -> None:
             assert (folder / f"{number}.status").read_text() == "0\n", (command, printed)
 
 
-@pytest.mark.parametrize("block", blocks("console"))
+@each_block("console")
 def test_a_session_prints_what_is_shown(block: str, folder: Path) -> None:
     turns = block.replace("|\n> ", "| ").removeprefix("$ ").replace("\n$ ", "\n\0").split("\0")
     follow([(turn.partition("\n")[0], turn.partition("\n")[2]) for turn in turns], folder)
 
 
-@pytest.mark.parametrize("block", blocks("sh"))
+@each_block("sh")
 def test_commands_succeed(block: str, folder: Path) -> None:
     commands = [line for line in block.splitlines() if not NOT_RUN.search(line)]
     if not commands:
@@ -126,10 +117,10 @@ def test_commands_succeed(block: str, folder: Path) -> None:
     follow([(command, "") for command in commands], folder)
 
 
-@pytest.mark.parametrize("block", blocks("yaml"))
+@each_block("yaml")
 def test_a_document_is_valid(block: str, folder: Path) -> None:
     if block.startswith("services:"):
-        pytest.skip("this is Docker's")
+        pytest.skip("test_deployments.py runs this one")
     check = "test" if "\ncases:" in block else "lint"
     if block.startswith("connection:"):
         block = "- to: https://example.com\n  http:\n" + indent(block, "    ")
@@ -139,7 +130,7 @@ def test_a_document_is_valid(block: str, folder: Path) -> None:
     follow([(f"shiwake {check} examples/page.yaml", "")], folder)
 
 
-@pytest.mark.parametrize("block", blocks("rust"))
+@each_block("rust")
 def test_rust_is_part_of_a_doctest(block: str) -> None:
     if "fn main" in block:
         pytest.skip(".ci/packages builds and runs this one")

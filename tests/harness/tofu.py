@@ -3,43 +3,34 @@
 import subprocess
 from pathlib import Path
 
+from harness.manual import USUAL_PORT, blocks
 from harness.system import TOOLS, environment
 
-PROVIDER = """
+REQUIREMENTS = """
 terraform {
   required_providers {
     aws = { source = "registry.terraform.io/hashicorp/aws" }
-  }
-}
-
-provider "aws" {
-  skip_credentials_validation = true
-  skip_metadata_api_check     = true
-  skip_requesting_account_id  = true
-  max_retries                 = 1
-  endpoints {
-    events    = "URL"
-    scheduler = "URL"
-    pipes     = "URL"
   }
 }
 """
 
 
 class Tofu:
-    """One configuration in `folder`, whose provider calls the server at `url`."""
+    """One configuration in `folder`, with the manual's provider, for the server at `url`."""
 
     def __init__(self, folder: Path, url: str) -> None:
         self.folder = folder / "tofu"
         self.folder.mkdir()
-        (self.folder / "provider.tf").write_text(PROVIDER.replace("URL", url))
+        [provider] = blocks("hcl").values()
+        provider = provider.replace(f"http://127.0.0.1:{USUAL_PORT}", url)
+        (self.folder / "provider.tf").write_text(REQUIREMENTS + provider)
         self.run("init", f"-plugin-dir={TOOLS / 'conda/plugins'}")
 
     def run(self, command: str, *flags: str) -> None:
         done = subprocess.run(
             [TOOLS / "conda/bin/tofu", command, "-no-color", "-input=false", *flags],
             cwd=self.folder,
-            env=environment(CHECKPOINT_DISABLE="1"),
+            env=environment(CHECKPOINT_DISABLE="1", AWS_MAX_ATTEMPTS="2"),
             capture_output=True,
             text=True,
             timeout=600,
