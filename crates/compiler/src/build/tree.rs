@@ -56,7 +56,6 @@ pub(super) fn grow(
         alternatives,
         rules,
         stats,
-        weighed: None,
         followed: Vec::new(),
         nodes: NodeWriter::default(),
     };
@@ -93,15 +92,16 @@ struct Stats {
     cost: f32,
 }
 
+/// The routes on a path that all members of a node have, with each condition's count. If they all
+/// choose that path, its probe need not work them out again.
+type SharedRoutes<'a> = Option<(Vec<(ConditionId, u32)>, Routes<'a>)>;
+
 pub(super) struct Tree<'a> {
     paths: &'a [Path],
     pub(super) conditions: &'a [Condition],
     alternatives: &'a Alternatives,
     rules: &'a [u32],
     stats: Vec<Stats>,
-    /// The routes on a path that all members of the node last weighed have, with each condition's
-    /// count. If they all choose that path, its probe need not work them out again.
-    weighed: Option<(Vec<(ConditionId, u32)>, Routes<'a>)>,
     /// The keys on the way to the current node.
     followed: Vec<(PathId, Key<'a>)>,
     pub(super) nodes: NodeWriter,
@@ -118,7 +118,7 @@ impl<'a> Tree<'a> {
             probes.extend(self.sieve(&mut members).map(Probe::Sieve));
         }
         if members.len() > few && depth < MAX_DEPTH || depth == 0 && probes.is_empty() {
-            self.weigh(&members);
+            let mut shared = self.weigh(&members);
             let mut choices = Vec::with_capacity(members.len());
             members
                 .retain(|&member| self.choose(member).map(|choice| choices.push(choice)).is_none());
@@ -130,7 +130,7 @@ impl<'a> Tree<'a> {
                 if group.len() < SMALLEST_PROBE {
                     members.extend(group.iter().map(|choice| choice.member));
                 } else {
-                    probes.push(self.leaf_probe(group, depth));
+                    probes.push(self.leaf_probe(group, shared.take(), depth));
                 }
             }
             if members.len() > Sieve::CAPACITY {
@@ -198,8 +198,8 @@ impl<'a> Tree<'a> {
     }
 
     /// Works out, for each open condition, what a member would cost if it were filed under it.
-    fn weigh(&mut self, members: &[Member]) {
-        self.weighed = None;
+    fn weigh(&mut self, members: &[Member]) -> SharedRoutes<'a> {
+        let mut shared = None;
         let mut counted = Vec::new();
         for &member in members {
             for (_, id) in self.open(member) {
@@ -232,9 +232,10 @@ impl<'a> Tree<'a> {
                     Stats { count: 0, keys: route.keys.len() as u32, chance: route.chance, cost };
             }
             if sharers as usize == members.len() {
-                self.weighed = Some((counts, routes));
+                shared = Some((counts, routes));
             }
         }
+        shared
     }
 
     /// The routes to conditions on one path, each given with the number of members that have it.
@@ -277,7 +278,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Files choices on one path, which are sorted by condition.
-    fn leaf_probe(&mut self, choices: &[Choice], depth: usize) -> Probe {
+    fn leaf_probe(&mut self, choices: &[Choice], shared: SharedRoutes<'a>, depth: usize) -> Probe {
         /// The groups filed under a key, each with whether the key proves its condition.
         type Bucket = SmallVec<(u32, bool), 2>;
 
@@ -285,8 +286,8 @@ impl<'a> Tree<'a> {
         let groups: Vec<&[Choice]> = choices.chunk_by(|a, b| a.condition == b.condition).collect();
         let counts: Vec<_> =
             groups.iter().map(|group| (group[0].condition, group.len() as u32)).collect();
-        let weighed = self.weighed.take().filter(|(weighed, _)| *weighed == counts);
-        let routes = weighed.map_or_else(|| self.routes(path, &counts), |(_, routes)| routes);
+        let shared = shared.filter(|(weighed, _)| *weighed == counts);
+        let routes = shared.map_or_else(|| self.routes(path, &counts), |(_, routes)| routes);
 
         let mut positions: HashMap<Key<'a>, usize> = HashMap::with_capacity(groups.len());
         let mut buckets: Vec<(Key<'a>, Bucket)> = Vec::new();
