@@ -5,6 +5,7 @@
 
 #![no_main]
 
+#[expect(dead_code, reason = "the seeded tests use the rest")]
 #[path = "../../crates/runtime/tests/engine/agreement.rs"]
 mod agreement;
 
@@ -26,10 +27,7 @@ fuzz_target!(|input: &[u8]| {
             _ => events.push(line),
         }
     }
-    match dialect {
-        Dialect::Aws => agreement::check(&[Isa::best()], &patterns, &events),
-        _ => agreement::check_in(dialect, &[Isa::best()], &patterns, &events),
-    };
+    agreement::check_in(dialect, &[Isa::best()], &patterns, &events);
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {

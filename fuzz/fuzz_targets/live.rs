@@ -6,13 +6,14 @@
 #![no_main]
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
-use shiwake_runtime::{EventError, LiveRuleSet, Matcher, RuleSet};
+use shiwake_runtime::{Dialect, EventError, LiveRuleSet, Matcher, RuleSet};
 
 const NAMES: usize = 48;
 
 fuzz_target!(|input: &str| {
     let mut rules: Vec<(String, &str)> = Vec::new();
-    let live = LiveRuleSet::new(RuleSet::compile(rules.clone()).unwrap());
+    let compile = |rules| RuleSet::builder().dialect(Dialect::Extended).compile(rules).unwrap();
+    let live = LiveRuleSet::new(compile(rules.clone()));
     let mut reader = live.matcher();
     for line in input.lines() {
         let name = (line.len() % NAMES).to_string();
@@ -24,7 +25,7 @@ fuzz_target!(|input: &str| {
             }
             continue;
         }
-        let mut fresh = RuleSet::compile(rules.clone()).unwrap().matcher();
+        let mut fresh = compile(rules.clone()).matcher();
         assert_eq!(names(reader.current(), line), names(&mut fresh, line));
         assert_eq!(live.remove(&name), place.map(|place| rules.remove(place)).is_some());
         if line.is_empty() {

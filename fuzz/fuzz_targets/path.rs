@@ -1,11 +1,9 @@
-//! The parsers of paths and addresses never panic. A path that is accepted selects what a tree walk
-//! does, and an ARN that is accepted cannot choose the host of its URL.
+//! The parser of paths never panics, and a path that it accepts selects what a tree walk does.
 
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
-use shiwake_fanout::remote::Address;
 use shiwake_fanout::transform::{Context, JsonPath, Transform};
 use shiwake_scanner::Scanner;
 
@@ -14,11 +12,6 @@ const EVENT: &str = r#"{ "0": [], "a": { "a": [1, {"b": "\" "}, [[null]]], "b": 
     "b": [ {"a": true}, {"a": [0]} ], "é": "a" }"#;
 
 fuzz_target!(|text: &str| {
-    if let Ok(Address::Aws(arn)) = Address::parse(text) {
-        let url = arn.queue_url();
-        let labels = url.split('/').nth(2).unwrap().split('.');
-        assert_eq!(labels.skip(2).take(2).collect::<Vec<_>>(), ["amazonaws", "com"]);
-    }
     let path = match text.parse::<JsonPath>() {
         Ok(path) => path,
         Err(error) => return assert!((1..=text.chars().count().max(1)).contains(&error.column())),

@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 use libfuzzer_sys::fuzz_target;
-use shiwake_fuzz::expression::{Expression, Syntax, time_zone};
+use shiwake_scheduler::{Expression, Syntax, time_zone};
 
 const ZONES: [&str; 4] = ["UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Apia"];
 

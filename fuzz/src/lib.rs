@@ -3,11 +3,6 @@
 //! Random bytes are almost never JSON, let alone a pattern. So each target mixes libFuzzer's
 //! mutations with the generators of `shiwake-reference`, and needs no corpus to start from.
 
-// From source, as its crate would bring the whole bus to build.
-#[expect(unused_imports, reason = "the rest of that crate uses them")]
-#[path = "../../crates/scheduler/src/expression/mod.rs"]
-pub mod expression;
-
 use fastrand::Rng;
 use shiwake_reference::generate::{Family, Scenario, mutate_bytes, mutate_pattern};
 

@@ -10,10 +10,11 @@
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
 //! let mut config = Config::default();
 //! config.push(Rule::new("big", r#"{"detail":{"total":[{"numeric":[">",100]}]}}"#).to("app:review"));
 //! let (review, mut to_review) = fanout::channel(64);
-//! let router = Router::on_disk(folder.path()).target("review", review).open(config)?;
+//! let router = Router::on_disk("data").target("review", review).open(config)?;
 //!
 //! let order = Entry::new("shop", "Order Placed", r#"{"total": 250}"#);
 //! router.publisher("default")?.publish(&[order]).await?.remove(0)?;

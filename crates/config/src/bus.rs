@@ -1,5 +1,7 @@
 //! The names of buses.
 
+use crate::ArnParts;
+
 /// The bus of a rule that names none. It always exists.
 pub const DEFAULT_BUS: &str = "default";
 
@@ -10,11 +12,8 @@ pub fn bus_name(name_or_arn: &str) -> &str {
 
 /// The name in a target's `bus:NAME`, or in the ARN of a bus of this account and region.
 pub fn local_bus<'a>(to: &'a str, account: &str, region: &str) -> Option<&'a str> {
-    to.strip_prefix("bus:").or_else(|| {
-        let (_partition, rest) = to.strip_prefix("arn:")?.split_once(':')?;
-        let rest = rest.strip_prefix("events:")?.strip_prefix(region)?;
-        rest.strip_prefix(':')?.strip_prefix(account)?.strip_prefix(":event-bus/")
-    })
+    let by_arn = || ArnParts::of(to)?.name_in(["events", region, account], "event-bus/");
+    to.strip_prefix("bus:").or_else(by_arn)
 }
 
 /// The ARN of a rule.

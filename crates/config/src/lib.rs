@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arn;
 mod bus;
 mod config;
 mod parameters;
@@ -33,6 +34,7 @@ mod settings;
 mod target;
 mod text;
 
+pub use arn::ArnParts;
 pub use bus::{BusKind, DEFAULT_BUS, bus_name, is_plain_name, local_bus, rule_arn};
 pub use config::Config;
 pub use paths::expand;

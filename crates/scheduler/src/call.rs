@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use shiwake_bus::Router;
-use shiwake_config::{DEFAULT_BUS, EventKind, Input, Options, Target};
+use shiwake_config::{ArnParts, DEFAULT_BUS, EventKind, Input, Options, Target};
 use shiwake_fanout::{
     DeadLetter, Event, EventId, Failure, Prepare, Prepared, Slot, SlotName, remote,
 };
@@ -104,7 +104,7 @@ impl Call {
 
 /// The service in an ARN. Empty for another address.
 pub(crate) fn service(to: &str) -> &str {
-    to.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(1)).unwrap_or_default()
+    ArnParts::of(to).map_or("", |arn| arn.service)
 }
 
 fn check_input(input: &str, service: &str, is_bus: bool) -> Result<(), Fault> {

@@ -33,7 +33,6 @@ mod scheduler;
 mod server;
 mod settings;
 mod targets;
-#[allow(dead_code, unused_imports)]
 mod wire;
 
 pub use door::Door;

@@ -4,8 +4,9 @@ use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, Uri};
 use axum::routing::{get, post};
+use shiwake_config::ArnParts;
 
-use crate::wire::{self, ApiError, Arn, Body, Code, Empty, Json, Name, Query, Result, Tags};
+use crate::wire::{self, ApiError, Body, Code, Empty, Json, Name, Query, Result, Tags, parse_arn};
 use crate::{Server, console, events, ingest, metrics, pipes, scheduler, targets};
 
 pub(crate) fn all(server: &Server) -> Router {
@@ -57,16 +58,18 @@ async fn with_tags<T: Send + 'static>(
     change: impl FnOnce(&mut Tags) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     server
-        .blocking(move |server| match Arn::parse(&arn)? {
-            arn @ Arn { service: "scheduler", .. } => scheduler::with_tags(server, arn, change),
-            arn @ Arn { service: "pipes", .. } => pipes::with_tags(server, arn, change),
+        .blocking(move |server| match parse_arn(&arn)? {
+            arn @ ArnParts { service: "scheduler", .. } => {
+                scheduler::with_tags(server, arn, change)
+            }
+            arn @ ArnParts { service: "pipes", .. } => pipes::with_tags(server, arn, change),
             _ => Err(ApiError::invalid(format!("{arn} is not an ARN of Scheduler or Pipes."))),
         })
         .await
 }
 
 async fn list_tags(State(server): State<Server>, Name(arn): Name) -> Result<Json<Spelt>> {
-    let is_pipe = Arn::parse(&arn)?.service == "pipes";
+    let is_pipe = parse_arn(&arn)?.service == "pipes";
     let tags = with_tags(&server, arn, |tags| Ok(tags.clone())).await?;
     Ok(Json(if is_pipe { Spelt::Pipes(tags) } else { Spelt::Scheduler(tags.to_list()) }))
 }

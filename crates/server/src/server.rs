@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use shiwake_bus::{Resources, Router};
-use shiwake_config::Config;
+use shiwake_config::{ArnParts, Config};
 use shiwake_fanout::remote::Remotes;
 use tokio_util::sync::CancellationToken;
 
@@ -148,6 +148,11 @@ impl Server {
     pub(crate) fn arn(&self, service: &str, resource: impl std::fmt::Display) -> String {
         let Settings { region, account, .. } = &self.settings;
         format!("arn:aws:{service}:{region}:{account}:{resource}")
+    }
+
+    /// What follows `kind`, such as `pipe/`, if `arn` is of this server's account and region.
+    pub(crate) fn own<'a>(&self, arn: ArnParts<'a>, service: &str, kind: &str) -> Option<&'a str> {
+        arn.name_in([service, &self.settings.region, &self.settings.account], kind)
     }
 
     /// Runs work that locks or writes. It runs to its end even if the client goes away.

@@ -17,6 +17,7 @@ use std::{fs, mem, process, thread};
 use anyhow::{Result, bail};
 use shiwake_bus::{Builder, Error, Router, Source};
 use shiwake_config::Config;
+use shiwake_fanout::remote::Address;
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -118,8 +119,7 @@ pub(crate) fn open(builder: Builder, config: Config, console: &Console) -> Resul
 /// A file that is both read and written to would grow without end.
 fn refuse_feedback(config: &Config, events: &Events<'_>) -> Result<()> {
     let targets = config.rules().iter().filter(|rule| rule.enabled).flat_map(|rule| &rule.targets);
-    let written: HashSet<_> =
-        targets.filter_map(|target| target.to.strip_prefix("file:")).collect();
+    let written: HashSet<_> = targets.filter_map(|target| Address::file(&target.to)).collect();
     let written: HashSet<_> =
         written.into_iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     for input in events.inputs().iter().filter(|input| input.len.is_some() && !written.is_empty()) {

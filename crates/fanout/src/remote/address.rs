@@ -46,10 +46,20 @@ impl<'a> Address<'a> {
             "stdout" if rest.is_empty() => Ok(Self::Stdout),
             "app" => Ok(Self::App(rest)),
             _ if is("http") || is("https") => Ok(Self::Http(to)),
-            _ if is("kafka") => Self::kafka(rest),
+            _ if Self::is_kafka(to) => Self::kafka(rest),
             _ => Err(KINDS.into()),
         }
         .map_err(|cause| SettingsError::new("to", cause))
+    }
+
+    /// The path in `file:PATH`. For other addresses this is quicker than [`parse`](Self::parse).
+    pub fn file(to: &'a str) -> Option<&'a str> {
+        to.strip_prefix("file:")
+    }
+
+    /// Whether `to` is meant as a Kafka URL, well formed or not.
+    pub fn is_kafka(to: &str) -> bool {
+        to.split_once(':').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("kafka"))
     }
 
     fn kafka(rest: &'a str) -> Result<Self, String> {

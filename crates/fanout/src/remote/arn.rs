@@ -1,5 +1,7 @@
 //! The ARNs of the AWS resources that can be targets.
 
+use shiwake_config::ArnParts;
+
 /// A kind of AWS resource that can be a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
@@ -62,12 +64,8 @@ pub struct Arn<'a> {
 
 impl<'a> Arn<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, String> {
-        let mut parts = text.splitn(6, ':');
-        let ["arn", partition, service, region, account, resource] =
-            std::array::from_fn(|_| parts.next().unwrap_or_default())
-        else {
-            return Err("expected arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE".into());
-        };
+        let ArnParts { partition, service, region, account, resource } =
+            ArnParts::of(text).ok_or("expected arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE")?;
         if service == "events" && resource.starts_with("api-destination/") {
             return Err("give an API destination as its URL, with an http.connection".into());
         }

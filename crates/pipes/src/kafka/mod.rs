@@ -57,7 +57,7 @@ impl Topic {
     ) -> Result<Self, SettingsError> {
         let (brokers, topic) = match Address::parse(url) {
             Ok(Address::Kafka { brokers, topic }) => (brokers, topic),
-            Err(error) if url.starts_with("kafka:") => {
+            Err(error) if Address::is_kafka(url) => {
                 return Err(SettingsError::new("from", error.cause()));
             }
             _ => return Err(SettingsError::new("from", "expected kafka://BROKERS/TOPIC")),

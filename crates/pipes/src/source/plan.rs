@@ -3,7 +3,7 @@
 use std::path::{self, PathBuf};
 
 use jiff::Timestamp;
-use shiwake_config::Pipe;
+use shiwake_config::{ArnParts, Pipe};
 use shiwake_fanout::remote::{Address, Service};
 
 use super::{Setup, Source};
@@ -115,7 +115,7 @@ impl Plan {
 
     /// Whether what is sent `to` would be read again, without end.
     pub(crate) fn is_fed_by(&self, from: &str, to: &str) -> bool {
-        let written = to.strip_prefix("file:").and_then(|path| path::absolute(path).ok());
+        let written = Address::file(to).and_then(|path| path::absolute(path).ok());
         from == to || matches!(&self.place, Place::File(read) if Some(read) == written.as_ref())
     }
 
@@ -145,7 +145,7 @@ impl Plan {
 
 fn locate(pipe: &Pipe) -> Result<(Kind, Place), SettingsError> {
     let from = &*pipe.from;
-    if let Some(path) = from.strip_prefix("file:") {
+    if let Some(path) = Address::file(from) {
         return Ok((Kind::File, Place::File(path::absolute(path).map_err(refuse)?)));
     }
     if let Some(region) = region_of_table_stream(from) {
@@ -159,7 +159,7 @@ fn locate(pipe: &Pipe) -> Result<(Kind, Place), SettingsError> {
             Ok((Kind::Kinesis, on_aws(arn.region, from)?))
         }
         Ok(Address::Kafka { .. }) => Ok((Kind::Kafka, on_kafka(pipe)?)),
-        Err(malformed) if from.starts_with("kafka:") => Err(refuse(malformed.cause())),
+        Err(malformed) if Address::is_kafka(from) => Err(refuse(malformed.cause())),
         _ => Err(refuse(
             "expected the ARN of an SQS queue, a Kinesis stream or a DynamoDB table's stream, \
              kafka://BROKERS/TOPIC or file:PATH",
@@ -169,7 +169,7 @@ fn locate(pipe: &Pipe) -> Result<(Kind, Place), SettingsError> {
 
 /// From `arn:aws:dynamodb:REGION:ACCOUNT:table/NAME/stream/LABEL`.
 fn region_of_table_stream(arn: &str) -> Option<&str> {
-    let ["arn", _, "dynamodb", region, _, resource] = Vec::from_iter(arn.splitn(6, ':'))[..] else {
+    let ArnParts { service: "dynamodb", region, resource, .. } = ArnParts::of(arn)? else {
         return None;
     };
     // The region becomes part of a host's name.

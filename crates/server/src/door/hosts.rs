@@ -8,12 +8,13 @@ use std::net::IpAddr;
 use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 
+use super::headers::host_of;
 use crate::wire::{ApiError, Code, Result};
 
 pub(super) fn check(headers: &HeaderMap, allowed: &[String]) -> Result<()> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let authority = text(HOST).unwrap_or_default();
-    let host = without_port(authority);
+    let host = host_of(authority);
     let is = |name: &str| host.eq_ignore_ascii_case(name);
     if !(host.parse::<IpAddr>().is_ok() || is("localhost") || allowed.iter().any(|name| is(name))) {
         let message = format!("The host {host:?} is not allowed. See --allow-host.");
@@ -29,11 +30,4 @@ pub(super) fn check(headers: &HeaderMap, allowed: &[String]) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-fn without_port(authority: &str) -> &str {
-    match authority.strip_prefix('[') {
-        Some(rest) => rest.split_once(']').map_or(authority, |(address, _)| address),
-        None => authority.split_once(':').map_or(authority, |(host, _)| host),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod body;
 mod gate;
+mod headers;
 mod hosts;
 mod signature;
 mod tls;

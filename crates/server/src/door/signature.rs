@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use shiwake_config::Secret;
 use subtle::ConstantTimeEq;
 
+use super::headers::Authorization;
 use crate::wire::{Api, ApiError, Code, Result};
 
 const MAX_SKEW: Duration = Duration::from_mins(5);
@@ -23,10 +24,7 @@ pub(super) struct Signature<'a> {
     request: &'a Parts,
     credentials: Credentials,
     time: Timestamp,
-    region: &'a str,
-    service: &'a str,
-    signed_headers: &'a str,
-    claimed: &'a str,
+    authorization: Authorization<'a>,
 }
 
 fn refusal(name: &'static str, message: impl std::fmt::Display) -> ApiError {
@@ -55,30 +53,17 @@ impl<'a> Signature<'a> {
         let authorization = header(AUTHORIZATION.as_str()).ok_or_else(|| {
             refusal("MissingAuthenticationTokenException", "Missing Authentication Token")
         })?;
-        let parameters = authorization
-            .strip_prefix("AWS4-HMAC-SHA256 ")
-            .ok_or_else(|| incomplete("Authorization must use AWS4-HMAC-SHA256."))?;
-        let parameter = |name: &str| {
-            let mut pairs = parameters.split(',').filter_map(|pair| pair.trim().split_once('='));
-            let missing =
-                || incomplete(format!("Authorization header requires '{name}' parameter."));
-            pairs.find(|(key, _)| *key == name).map(|(_, value)| value).ok_or_else(missing)
-        };
-        let scope = Vec::from_iter(parameter("Credential")?.split('/'));
-        let (signed_headers, claimed) = (parameter("SignedHeaders")?, parameter("Signature")?);
-        let [id, _date, region, service, "aws4_request"] = scope[..] else {
-            return Err(incomplete("Credential must be KEY/DATE/REGION/SERVICE/aws4_request."));
-        };
-        let is_signed = |name: &str| signed_headers.split(';').any(|signed| signed == name);
-        let is_left_out = |name: &&str| request.headers.contains_key(*name) && !is_signed(name);
+        let authorization = Authorization::parse(authorization).map_err(incomplete)?;
+        let is_left_out =
+            |name: &&str| request.headers.contains_key(*name) && !authorization.covers(name);
         if let Some(name) = MUST_BE_SIGNED.into_iter().find(is_left_out) {
             return Err(incomplete(format!("'{name}' must be a 'SignedHeader'.")));
         }
         let time = header("x-amz-date").and_then(|date| date.parse::<Timestamp>().ok());
         let time = time.ok_or_else(|| incomplete("X-Amz-Date must be like 20270106T090000Z."))?;
 
-        let secret = keys.get(id).ok_or_else(unrecognized)?;
-        if service != api.service() {
+        let secret = keys.get(authorization.key_id).ok_or_else(unrecognized)?;
+        if authorization.service != api.service() {
             let right = api.service();
             return Err(invalid(format!(
                 "Credential should be scoped to correct service: '{right}'."
@@ -91,12 +76,12 @@ impl<'a> Signature<'a> {
                 "Signature {how}: {time} is over 5 minutes from {now:.0}."
             )));
         }
-        let credentials = Credentials::new(id, secret.expose(), None, None, "");
-        Ok(Self { request, credentials, time, region, service, signed_headers, claimed })
+        let credentials = Credentials::new(authorization.key_id, secret.expose(), None, None, "");
+        Ok(Self { request, credentials, time, authorization })
     }
 
     pub(super) fn verify(self, body: &[u8]) -> Result<()> {
-        let claimed = self.claimed.as_bytes();
+        let claimed = self.authorization.signature.as_bytes();
         match self.compute(body) {
             Some(computed) if computed.as_bytes().ct_eq(claimed).into() => Ok(()),
             _ => Err(invalid(
@@ -107,8 +92,7 @@ impl<'a> Signature<'a> {
 
     fn compute(self, body: &[u8]) -> Option<String> {
         let Parts { method, uri, headers, .. } = self.request;
-        let is_signed = |name: &str| self.signed_headers.split(';').any(|signed| signed == name);
-        let headers = headers.iter().filter(|(name, _)| is_signed(name.as_str()));
+        let headers = headers.iter().filter(|(name, _)| self.authorization.covers(name.as_str()));
         let headers = headers.map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         let headers = headers.collect::<Option<Vec<_>>>()?.into_iter();
         let (uri, body) = (uri.path_and_query()?.as_str(), SignableBody::Bytes(body));
@@ -118,8 +102,8 @@ impl<'a> Signature<'a> {
         settings.excluded_headers = None;
         let identity = self.credentials.into();
         let parameters = SigningParams::builder().identity(&identity).settings(settings);
-        let parameters =
-            parameters.region(self.region).name(self.service).time(self.time.try_into().ok()?);
+        let Authorization { region, service, .. } = self.authorization;
+        let parameters = parameters.region(region).name(service).time(self.time.try_into().ok()?);
         Some(sign(request, &parameters.build().ok()?.into()).ok()?.signature().into())
     }
 }

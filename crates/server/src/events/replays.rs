@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::table::Row;
 use super::{Listing, Named, archives, buses, part};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Code, Epoch, Result, check};
+use crate::wire::{ApiError, Code, Epoch, Result, check, parse_arn};
 
 const MAX_ACTIVE: usize = 10;
 /// The events between two syncs, unless the archive's blocks are larger.
@@ -98,7 +98,7 @@ pub(super) fn start(server: &Server, request: Request) -> Result<Value> {
     let Destination { arn, filter_arns } = check::required("destination", request.destination)?;
     check::length("description", request.description.as_deref(), 0..=512)?;
     let replay = Replay {
-        archive: Arn::parse(&source)?.own(server, "events", "archive/").unwrap_or(&source).into(),
+        archive: server.own(parse_arn(&source)?, "events", "archive/").unwrap_or(&source).into(),
         bus: buses::name(server, Some(&check::required("destination.arn", arn)?)).into(),
         description: request.description,
         rule_arns: filter_arns,

@@ -6,7 +6,7 @@ use shiwake_config::DEFAULT_BUS;
 
 use super::{buses, done, rules};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Result, Tag, Tags, check};
+use crate::wire::{ApiError, Result, Tag, Tags, check, parse_arn};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -20,9 +20,9 @@ pub(super) struct Request {
 /// A bus, and perhaps one of its rules.
 fn resource<'a>(server: &Server, arn: Option<&'a str>) -> Result<(&'a str, Option<&'a str>)> {
     let text = check::required("resourceARN", arn)?;
-    let arn = Arn::parse(text)?;
-    let bus = arn.own(server, "events", "event-bus/").map(|bus| (bus, None));
-    let rule = arn.own(server, "events", "rule/").map(|path| match path.rsplit_once('/') {
+    let arn = parse_arn(text)?;
+    let bus = server.own(arn, "events", "event-bus/").map(|bus| (bus, None));
+    let rule = server.own(arn, "events", "rule/").map(|path| match path.rsplit_once('/') {
         Some((bus, rule)) => (bus, Some(rule)),
         None => (DEFAULT_BUS, Some(path)),
     });

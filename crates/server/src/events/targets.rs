@@ -13,7 +13,7 @@ use shiwake_fanout::transform::{Transform, TransformError};
 
 use super::{Listing, buses, rules};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Code, Result, check};
+use crate::wire::{ApiError, Code, Result, check, parse_arn};
 
 /// A target as the API spells it, which is also how it is stored and returned.
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -176,7 +176,7 @@ impl Target {
         let at = |member: &str| format!("targets.{place}.member.{member}");
         check::name(at("id"), &*self.id, 64)?;
         check::length(at("arn"), &*self.arn, 1..=1600)?;
-        Arn::parse(&self.arn)?;
+        parse_arn(&self.arn)?;
         self.settings.check(&self.id, at)
     }
 }

@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shiwake_config::{
-    ConsumerSettings, EventSettings, GroupSettings, HttpSettings, KinesisSettings, LogsSettings,
-    Options, Pipe, SourceSettings, Stage,
+    ArnParts, ConsumerSettings, EventSettings, GroupSettings, HttpSettings, KinesisSettings,
+    LogsSettings, Options, Pipe, SourceSettings, Stage,
 };
 use shiwake_pipes::SettingsError;
 
 use super::definition::{Block, Definition};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Epoch, Result, check};
+use crate::wire::{ApiError, Epoch, Result, check, parse_arn};
 
 /// The members of every kind of source's block.
 #[derive(Default, Deserialize)]
@@ -122,7 +122,7 @@ pub(super) fn settings(server: &Server, name: &str, definition: &Definition) -> 
 
 fn source(server: &Server, from: &str, blocks: &Option<Block>) -> Result<(String, SourceSettings)> {
     let broker = from.strip_prefix("smk://");
-    let service = if broker.is_some() { "smk" } else { Arn::parse(from)?.service };
+    let service = if broker.is_some() { "smk" } else { parse_arn(from)?.service };
     let (name, starts): (_, &[_]) = match service {
         "sqs" => ("SqsQueueParameters", &[]),
         "kinesis" => ("KinesisStreamParameters", &["TRIM_HORIZON", "LATEST", "AT_TIMESTAMP"]),
@@ -210,7 +210,7 @@ fn kafka_url(server: &Server, broker: &str, topic: &str, block: &Source) -> Resu
 }
 
 fn stage(server: &Server, arn: &str, blocks: &Option<Block>) -> Result<Stage> {
-    let Arn { service, resource, .. } = Arn::parse(arn)?;
+    let ArnParts { service, resource, .. } = parse_arn(arn)?;
     let name = match service {
         "lambda" => "LambdaFunctionParameters",
         "states" => "StepFunctionStateMachineParameters",

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::wire::{ApiError, Arn, Epoch, Json, Result, Tags, check};
+use crate::wire::{ApiError, Epoch, Json, Result, Tags, check, parse_arn};
 
 /// A block of parameters, such as `SourceParameters`.
 pub(super) type Block = Map<String, Value>;
@@ -75,7 +75,7 @@ impl Definition {
     /// What is left out stays, and a block of one service replaces the old one whole.
     pub(super) fn update(&mut self, mut new: Self) -> Result<()> {
         let service =
-            |arn: &Option<String>| Some(Arn::parse(arn.as_deref()?).ok()?.service.to_owned());
+            |arn: &Option<String>| Some(parse_arn(arn.as_deref()?).ok()?.service.to_owned());
         for (old, new, parameters) in [
             (&self.target, &new.target, &mut self.target_parameters),
             (&self.enrichment, &new.enrichment, &mut self.enrichment_parameters),

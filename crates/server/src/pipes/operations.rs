@@ -6,12 +6,13 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::{get, post};
 use serde_json::{Value, json};
+use shiwake_config::ArnParts;
 use tokio::task::JoinHandle;
 
 use super::definition::{DELETED, Definition, RUNNING, STOPPED, Stored};
 use super::registry::{self, Compiled, Entries, Entry};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Body, Epoch, Json, Name, Page, Query, Result, Tags, check};
+use crate::wire::{ApiError, Body, Epoch, Json, Name, Page, Query, Result, Tags, check};
 
 /// A reply waits this long for its change to settle, so that most callers need not poll.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -182,10 +183,10 @@ async fn list(State(server): State<Server>, query: Query) -> Reply {
 /// Runs `change` on the tags of a resource, and stores them if they have changed. It may block.
 pub(crate) fn with_tags<T>(
     server: &Server,
-    arn: Arn<'_>,
+    arn: ArnParts<'_>,
     change: impl FnOnce(&mut Tags) -> Result<T>,
 ) -> Result<T> {
-    let name = arn.own(server, "pipes", "pipe/").ok_or_else(|| not_found(arn.resource))?;
+    let name = server.own(arn, "pipes", "pipe/").ok_or_else(|| not_found(arn.resource))?;
     let entries = &mut *server.pipes.entries.lock();
     let mut stored = find(name, entries)?.stored.clone();
     let tags = stored.definition.tags.get_or_insert_default();

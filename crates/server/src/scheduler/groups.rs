@@ -6,12 +6,12 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use shiwake_bus::Durability;
-use shiwake_config::DEFAULT_GROUP;
+use shiwake_config::{ArnParts, DEFAULT_GROUP};
 use shiwake_scheduler::MAX_NAME;
 
 use super::{Reply, change, listing, look, schedules};
 use crate::Server;
-use crate::wire::{ApiError, Arn, Body, Epoch, Name, Query, Result, Tag, Tags, check};
+use crate::wire::{ApiError, Body, Epoch, Name, Query, Result, Tag, Tags, check};
 
 const TABLE: &str = "scheduler.groups.1";
 
@@ -129,12 +129,12 @@ pub(super) async fn list(State(server): State<Server>, query: Query) -> Reply {
 /// Runs `change` on the tags of a resource, and stores them if they have changed. It may block.
 pub(crate) fn with_tags<T>(
     server: &Server,
-    arn: Arn<'_>,
+    arn: ArnParts<'_>,
     change: impl FnOnce(&mut Tags) -> Result<T>,
 ) -> Result<T> {
     let not_a_group = || ApiError::invalid("Only schedule groups have tags.");
     let name = arn.resource.strip_prefix("schedule-group/").ok_or_else(not_a_group)?;
-    arn.own(server, "scheduler", "schedule-group/").ok_or_else(|| missing(name))?;
+    server.own(arn, "scheduler", "schedule-group/").ok_or_else(|| missing(name))?;
     let _changing = server.schedules.from_files.lock();
     let mut group = find(server, name)?;
     let before = group.tags.clone();

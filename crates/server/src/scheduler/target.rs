@@ -8,7 +8,7 @@ use shiwake_fanout::{RetryPolicy, Slot};
 use shiwake_scheduler::{Call, Fault};
 
 use super::universal;
-use crate::wire::{ApiError, Arn, Result, check};
+use crate::wire::{ApiError, Result, check, parse_arn};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(rename_all = "PascalCase")]
@@ -97,7 +97,7 @@ impl Target {
         needed("target.arn", &self.arn, 1600)?;
         needed("target.roleArn", &self.role_arn, 1600)?;
         // AWS has none either. Ours would go on with a connection that had since been changed.
-        if Arn::parse(self.arn.as_deref().unwrap_or_default())?
+        if parse_arn(self.arn.as_deref().unwrap_or_default())?
             .resource
             .starts_with("api-destination/")
         {

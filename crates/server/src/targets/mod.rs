@@ -2,8 +2,6 @@
 //!
 //! A target in the operator's own file needs none of this: see [`Router::slot`].
 
-#![allow(dead_code)]
-
 mod capture;
 
 use std::collections::HashMap;
@@ -12,13 +10,13 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use shiwake_bus::Router;
-use shiwake_config::{HttpSettings, Options};
+use shiwake_config::{ArnParts, HttpSettings, Options};
 use shiwake_fanout::remote::{self, Remotes};
 use shiwake_fanout::{Destination, Endpoint, ErrorCode, Failure, RetryPolicy, Slot, from_fn};
 use tokio::sync::watch;
 
 use crate::Reach;
-use crate::wire::{ApiError, Arn, Result};
+use crate::wire::{ApiError, Result, parse_arn};
 use capture::Captured;
 pub(crate) use capture::{clear_captured, list_captured};
 
@@ -152,7 +150,7 @@ impl Targets {
 
     /// The address and options that `fanout` knows the target by. No policy is applied.
     pub(crate) fn address(&self, arn: &str, options: &Options) -> Result<(String, Options)> {
-        let Arn { service, resource, .. } = Arn::parse(arn)?;
+        let ArnParts { service, resource, .. } = parse_arn(arn)?;
         let mut options = options.clone();
         if !remote::aws_services().any(|known| known == service) {
             (options.http, options.sqs, options.kinesis) = (None, None, None);
@@ -177,7 +175,7 @@ impl Targets {
         to: &str,
         options: &Options,
     ) -> Result<Arc<Destination>> {
-        let Arn { service, resource, .. } = Arn::parse(arn)?;
+        let ArnParts { service, resource, .. } = parse_arn(arn)?;
         let name = resource.split('/').nth(1);
         let real = || self.router.destination(to, options, name, &self.guarded);
         let real = || real().map_err(ApiError::invalid);

@@ -5,6 +5,7 @@ use std::io;
 
 use axum::http::{HeaderValue, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
+use shiwake_config::ArnParts;
 
 use super::Json;
 
@@ -50,7 +51,7 @@ impl Api {
 
 fn is_pipe(encoded_arn: &str) -> bool {
     let decoded = form_urlencoded::parse(encoded_arn.as_bytes()).next();
-    decoded.is_some_and(|(arn, _)| arn.split(':').nth(2) == Some("pipes"))
+    decoded.is_some_and(|(arn, _)| ArnParts::of(&arn).is_some_and(|arn| arn.service == "pipes"))
 }
 
 /// What went wrong, in no API's words yet.

@@ -8,7 +8,7 @@ mod page;
 mod tags;
 mod time;
 
-pub(crate) use arn::Arn;
+pub(crate) use arn::parse_arn;
 pub(crate) use error::{Api, ApiError, Code, Result};
 pub(crate) use extract::{Body, Empty, Json, Name, Query, parse};
 pub(crate) use page::Page;
