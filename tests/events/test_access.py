@@ -178,7 +178,9 @@ def test_malformed_requests(server: Server, events: Any) -> None:
 
 def connect(server: Server, sent: bytes) -> socket.socket:
     connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-    connection.sendall(sent)
+    # The server may answer and hang up before it has read all.
+    with suppress(ConnectionError):
+        connection.sendall(sent)
     return connection
 
 
@@ -233,8 +235,7 @@ def test_large_bodies_share_a_budget_that_small_ones_do_not_need(server: Server)
 
         def is_throttled_after_one_more() -> bool:
             # One that is still being read when the probe comes may be refused in its place.
-            with suppress(ConnectionError):
-                stack.enter_context(connect(server, unfinished))
+            stack.enter_context(connect(server, unfinished))
             time.sleep(0.2)
             return server.http("POST", path, large).error == (429, "ThrottlingException")
 

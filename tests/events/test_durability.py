@@ -126,7 +126,7 @@ def test_a_graceful_stop_keeps_what_is_undelivered(serve: Serve, receiver: Recei
     id = put(events)
     destination = f'{{destination="{receiver.url} (hook)"}}'
     for name in ("retries_total", "backlog_bytes", "backlog_oldest_seconds"):
-        eventually(lambda series=f"shiwake_{name}{destination}": server.metrics()[series])  # type: ignore[misc]
+        eventually(lambda series=f"shiwake_{name}{destination}": server.metrics().get(series))  # type: ignore[misc]
     assert server.metrics()['shiwake_rule_retries_total{bus="default",rule="r"}'] > 0
     eventually(lambda: "deliveries fail" in server.log())
     assert server.stop() == 0
