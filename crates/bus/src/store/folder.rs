@@ -106,6 +106,12 @@ fn sync_if_there(opened: io::Result<File>, sync: fn(&File) -> io::Result<()>) ->
     absent_if_missing(opened)?.as_ref().map_or(Ok(()), sync)
 }
 
+/// Refuses a number in the name of the file at `path` that is larger than a router could have reached.
+pub(super) fn check_name(number: u64, most: u64, path: &Path) -> io::Result<()> {
+    let absurd = || io::Error::new(ErrorKind::InvalidData, "a number in its name is out of range");
+    if number <= most { Ok(()) } else { Err(absurd()).at(path) }
+}
+
 pub(super) fn absent_if_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -21,10 +21,12 @@ use bytes::Bytes;
 use shiwake_fanout::{Receipt, write_pieces};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::folder::{absent_if_missing, make_folder, private, sync_file, sync_folder};
+use super::folder::{absent_if_missing, check_name, make_folder, private, sync_file, sync_folder};
 use crate::error::At;
 
 const SEGMENT_BYTES: u64 = 32 << 20;
+/// A lane that takes a gigabyte a second gets here in a hundred years.
+const LAST_POSITION: u64 = 1 << 62;
 pub(super) const HEAD_BYTES: usize = 24;
 
 pub(super) type Head = [[u8; 8]; 3];
@@ -79,6 +81,7 @@ impl Log {
             let name = entry.file_name();
             let digits = name.to_str().and_then(|name| name.strip_suffix(".log"));
             if let Some(start) = digits.and_then(|digits| digits.parse::<u64>().ok()) {
+                check_name(start, LAST_POSITION, &entry.path())?;
                 segments.push(start..start + entry.metadata().at(&folder)?.len());
             }
         }
@@ -92,7 +95,7 @@ impl Log {
             let ([position, sum], []) = bytes.as_chunks::<8>() else { return None };
             (xxh3_64(position).to_le_bytes() == *sum).then(|| u64::from_le_bytes(*position))
         });
-        let cursor = cursor.unwrap_or(0);
+        let cursor = cursor.filter(|&position| position <= LAST_POSITION).unwrap_or(0);
         let end = segments.last().map_or(0, |last| last.end).max(cursor);
         Ok(Self {
             folder,

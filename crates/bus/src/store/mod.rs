@@ -98,7 +98,7 @@ impl Store {
             Lanes::Disk(disk) => disk.bytes(),
             Lanes::Memory(memory) => memory.bytes(),
         };
-        lanes + self.dead_letters.bytes() + self.archived.load(Relaxed)
+        lanes.saturating_add(self.dead_letters.bytes() + self.archived.load(Relaxed))
     }
 
     pub(crate) fn sizes(&self) -> Vec<(Lane, u64)> {

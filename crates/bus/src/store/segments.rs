@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::{Buf, BufMut, Bytes};
 
-use super::folder::{absent_if_missing, make_folder, private, sync_file, sync_folder};
+use super::folder::{absent_if_missing, check_name, make_folder, private, sync_file, sync_folder};
 use super::log::{self, Found, HEAD_BYTES};
 use crate::error::At;
 
@@ -135,6 +135,7 @@ impl Segments {
             else {
                 continue;
             };
+            check_name(number.max(segment.events), u32::MAX.into(), &entry.path())?;
             // What follows the last whole block was never synced, so the journal still has it.
             while segment.open_since.is_some()
                 && let Some(block) = read_block(&entry.path(), segment.bytes, bytes)?

@@ -3,6 +3,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use shiwake_bus::config::Config;
+use shiwake_bus::fanout::EventId;
 use shiwake_bus::{Error, Router};
 
 use crate::{Inbox, config, down, eventually, letters};
@@ -147,5 +148,25 @@ async fn a_call_of_many_pieces_arrives_whole_and_in_order() {
         let results = router.publisher("default").unwrap().ingest(&events).await.unwrap();
         router.drain().await;
         assert!(results.len() == events.len() && inbox.take() == events);
+    }
+}
+
+#[tokio::test]
+async fn a_file_with_an_absurd_number_in_its_name_is_refused() {
+    let (archive, lane) = (format!("archives/{}", EventId(1)), format!("lanes/{:032x}-0", 1));
+    for name in [
+        format!("{archive}/{}.open", u64::MAX),
+        format!("{archive}/-1_1_0_0_0.log"),
+        format!("{archive}/1_-1_0_0_0.log"),
+        format!("{lane}/{}.log", u64::MAX),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, "text").unwrap();
+        let router = Router::on_disk(folder.path()).open(Config::default());
+        let error = router.and_then(|router| router.archive(EventId(1))).map(drop).unwrap_err();
+        let expected = format!("{}: a number in its name is out of range", path.display());
+        assert_eq!(error.to_string(), expected);
     }
 }
